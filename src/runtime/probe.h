@@ -1,0 +1,48 @@
+// Probes: places in a process's code where the engine reports each pass. A hit costs the process about 12 µs.
+#pragma once
+
+#include "walk/frame.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+enum {
+    MAX_PROBES = 32, // of one runtime in one process
+    PROBE_ARGUMENTS = 12,
+    PROBE_READS = 4,
+    PROBE_READ_SIZE = 128,
+};
+
+// Memory to copy at the hit, since it may be gone by the time that the hit is decoded.
+struct probe_read {
+    uint16_t size; // 0: unused; at most PROBE_READ_SIZE
+    uint8_t argument;
+    bool indirect;  // the bytes are at *(argument + offset) + second_offset rather than at argument + offset
+    bool is_string; // stop at a NUL or at unreadable memory
+    int32_t offset, second_offset;
+};
+
+struct probe {
+    uint16_t id;      // the runtime's own, given back in each hit
+    uint64_t address; // in the process: a function's first instruction, or for USDT any address in the object's code
+    const char *usdt_provider, *usdt_name; // static strings, or NULL for a function
+    bool on_return;                        // of the function; arguments[0] is then its result
+    bool with_stack;
+    struct probe_read reads[PROBE_READS];
+};
+
+struct probe_hit {
+    uint32_t cookie; // as given to the engine; a runtime sees its own probe's id here
+    uint64_t time_ns;
+    pid_t pid, tid;
+    uint64_t arguments[PROBE_ARGUMENTS]; // the USDT probe's, or the six of the C calling convention
+    struct {
+        const void *bytes;
+        size_t size; // 0 if the read failed
+    } reads[PROBE_READS];
+    const struct raw_frame *frames; // if asked for; leaf first
+    size_t frame_count;
+    enum walk_end end;
+};
