@@ -1,0 +1,99 @@
+// The walk itself: gives each frame to the step that knows it.
+//
+// The includer defines the seams of state.h, calls walk_begin(), then walk_advance() until it returns false or
+// WALK_MAX_STEPS times, then walk_finish(). A BPF program holds only the steps of the runtime that it
+// names in WALK_ONLY_RUNTIME.
+#pragma once
+
+#include "walk/native_x86_64.h"
+
+#include "walk/go.h"
+#if !defined(WALK_ONLY_RUNTIME) || defined(WALK_WITH_PYTHON)
+#include "walk/python.h"
+#define WALK_WITH_PYTHON 1
+#endif
+#if !defined(WALK_ONLY_RUNTIME) || defined(WALK_WITH_V8)
+#include "walk/v8.h"
+#define WALK_WITH_V8 1
+#endif
+#if !defined(WALK_ONLY_RUNTIME) || defined(WALK_WITH_HOTSPOT)
+#include "walk/hotspot.h"
+#define WALK_WITH_HOTSPOT 1
+#endif
+
+#define WALK_MAX_STEPS (16 * WALK_MAX_FRAMES)
+
+// `registers`, `process`, `tid` and `is_late` are set already.
+WALK_INLINE void walk_begin(struct walk *walk) {
+    native_load_registers(walk);
+    walk->is_repeat = false;
+    walk->end = WALK_END_TOO_DEEP;
+    walk->frame_count = 0;
+    walk->window_start = 0;
+    uint64_t *state = (uint64_t *)&walk->state;
+    for (uint32_t i = 0; i < sizeof walk->state / 8; i++)
+        ((volatile uint64_t *)state)[i] = 0;
+    __builtin_memset(&walk->go, 0, sizeof walk->go);
+}
+
+WALK_FUNCTION int walk_find_range(struct walk *walk, uint64_t address) {
+    WALK_REQUIRE(walk);
+    for (uint32_t i = 0; i < WALK_MAX_RANGES && i < walk->process.range_count; i++) {
+        if (address >= walk->process.ranges[i].start && address < walk->process.ranges[i].end)
+            return (int)i;
+    }
+    return WALK_NO_RANGE;
+}
+
+WALK_INLINE int walk_runtime_step(struct walk *walk) {
+    if (walk->code.rule.kind == UNWIND_GO)
+        return go_step(walk);
+    if (walk->range == WALK_NO_RANGE && walk->code.kind != WALK_CODE_ANONYMOUS)
+        return WALK_AS_NATIVE;
+#ifdef WALK_WITH_PYTHON
+    if (walk->process.runtime == WALK_RUNTIME_PYTHON)
+        return python_step(walk);
+#endif
+#ifdef WALK_WITH_V8
+    if (walk->process.runtime == WALK_RUNTIME_V8)
+        return v8_step(walk);
+#endif
+#ifdef WALK_WITH_HOTSPOT
+    if (walk->process.runtime == WALK_RUNTIME_HOTSPOT)
+        return hotspot_step(walk);
+#endif
+    return WALK_AS_NATIVE;
+}
+
+WALK_INLINE int walk_native_frame(struct walk *walk, bool emit) {
+    if (walk->code.kind == WALK_CODE_UNKNOWN)
+        return walk_stop(walk, WALK_END_UNKNOWN_CODE);
+    bool in_file = walk->code.kind == WALK_CODE_FILE;
+    if (emit)
+        walk_emit(walk, in_file ? WALK_FRAME_NATIVE : WALK_FRAME_JIT, walk->pc, 0);
+    return in_file ? native_step(walk) : walk_by_frame_pointer(walk);
+}
+
+// Takes one step, and returns whether there is another.
+WALK_FUNCTION int walk_advance(struct walk *walk) {
+    WALK_REQUIRE(walk);
+    if (!walk->is_repeat) {
+        uint64_t address = walk->pc - walk->is_return;
+        walk->range = walk->process.range_count ? walk_find_range(walk, address) : WALK_NO_RANGE;
+        walk_find_code(walk, address, &walk->code);
+    }
+    int action = walk_runtime_step(walk);
+    walk->is_repeat = action == WALK_AGAIN;
+    if (action == WALK_AS_NATIVE || action == WALK_UNWIND)
+        action = walk_native_frame(walk, action == WALK_AS_NATIVE);
+    return action != WALK_STOP && walk->frame_count < WALK_MAX_FRAMES;
+}
+
+WALK_INLINE void walk_finish(struct walk *walk) {
+    if (walk->frame_count >= WALK_MAX_FRAMES) {
+        walk->frame_count = WALK_MAX_FRAMES - 1;
+        walk->end = WALK_END_TOO_DEEP;
+    }
+    if (walk->end == WALK_END_UNKNOWN_CODE)
+        native_save_registers(walk);
+}

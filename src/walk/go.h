@@ -1,0 +1,10 @@
+// The step through Go's frames.
+#pragma once
+
+#include "walk/state.h"
+
+// Returns an enum walk_action.
+WALK_FUNCTION int go_step(struct walk *walk) {
+    WALK_REQUIRE(walk);
+    return WALK_AS_NATIVE;
+}
