@@ -16,11 +16,11 @@
 #include "runtime/probe.h"
 #include "runtime/process.h"
 #include "walk/frame.h"
+#include "walk/registers_x86_64.h"
 
 // Where a walk stopped for want of a table, with enough to finish it in user space.
 struct walk_remainder {
     struct walk_registers registers; // of the first frame that is not in raw_sample.frames
-    bool is_leaf;                    // the pc is the interrupted instruction, not a return address
     uint64_t stack_address;          // where `stack` was copied from
     const void *stack;
     size_t stack_size;
@@ -50,7 +50,7 @@ struct raw_sample {
     uint64_t second;        // the kind's second measure, or 0
     const uint64_t *kernel; // addresses, leaf first
     size_t kernel_count;
-    const struct raw_frame *frames; // leaf first; none for a kernel thread
+    const struct walk_frame *frames; // leaf first; none for a kernel thread
     size_t frame_count;
     enum walk_end end;
     const struct walk_remainder *remainder; // or NULL

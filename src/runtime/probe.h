@@ -13,15 +13,18 @@ enum {
     PROBE_ARGUMENTS = 12,
     PROBE_READS = 4,
     PROBE_READ_SIZE = 128,
+    PROBE_HOPS = 3,
+    PROBE_ABSOLUTE = 255,
 };
 
-// Memory to copy at the hit, since it may be gone by the time that the hit is decoded.
+// Memory to copy at the hit, since it may be gone by the time that the hit is decoded. Its address starts as an
+// argument (or 0) plus offsets[0]; each of the `hops` then loads a pointer from it and adds the next offset.
 struct probe_read {
-    uint16_t size; // 0: unused; at most PROBE_READ_SIZE
-    uint8_t argument;
-    bool indirect;  // the bytes are at *(argument + offset) + second_offset rather than at argument + offset
-    bool is_string; // stop at a NUL or at unreadable memory
-    int32_t offset, second_offset;
+    uint16_t size;    // 0: unused; at most PROBE_READ_SIZE
+    uint8_t argument; // an index, or PROBE_ABSOLUTE
+    uint8_t hops;     // at most PROBE_HOPS
+    bool is_string;   // stop at a NUL or at unreadable memory
+    int64_t offsets[PROBE_HOPS + 1];
 };
 
 struct probe {
@@ -42,7 +45,7 @@ struct probe_hit {
         const void *bytes;
         size_t size; // 0 if the read failed
     } reads[PROBE_READS];
-    const struct raw_frame *frames; // if asked for; leaf first
+    const struct walk_frame *frames; // if asked for; leaf first
     size_t frame_count;
     enum walk_end end;
 };

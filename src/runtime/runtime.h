@@ -42,16 +42,17 @@ enum {
     MAX_INLINE_DEPTH = 64
 };
 
-// The names of one raw frame, innermost first. It arrives with `count` 0 and NAME_FOR_BATCH.
+// The names of one raw frame, innermost first. It arrives with `count` 0, `consumed` 1 and NAME_FOR_BATCH.
 struct frame_names {
-    size_t count; // left at 0, the frame is hidden
+    size_t count;    // left at 0, the frame is hidden
+    size_t consumed; // how many raw frames these names stand for; the first one must decide that alone
     enum name_lifetime lifetime;
     struct named_frame frames[MAX_INLINE_DEPTH];
 };
 
-// What a thread that is blocked below some frame is doing.
+// What a thread that waits on a futex is doing.
 enum wait_class {
-    WAIT_UNKNOWN, // this frame does not tell; the one nearest to the root that does decides
+    WAIT_UNKNOWN, // the runtime cannot tell, so libc's frames decide
     WAIT_LOCK,    // contention: a mutex, a monitor, the GIL
     WAIT_IDLE,    // waiting for work or for a condition
 };
@@ -80,7 +81,7 @@ struct runtime_sample {
     uint64_t second; // the kind's second measure, or 0
     const struct named_frame *named;
     size_t named_count;
-    const struct raw_frame *raw;
+    const struct walk_frame *raw;
     size_t raw_count;
     enum walk_end end;
 };
@@ -134,16 +135,17 @@ struct runtime {
     // Keeps vm->process->walk current, as when a code heap grows. Returns whether it changed.
     bool (*refresh)(struct vm *vm);
 
-    // Names a raw frame, or returns false to pass it to the next runtime and at last to the ELF symbols.
-    // Native frames are offered too. `time_ns` is the sample's.
-    bool (*name_frame)(struct vm *vm, const struct raw_frame *frame, uint64_t time_ns, struct frame_names *names);
+    // Names frames[0], or returns false to pass it to the next runtime and at last to the ELF symbols. Native frames
+    // are offered too. `count` is how many there are from it to the root, and `time_ns` is the sample's.
+    bool (*name_frame)(struct vm *vm, const struct walk_frame *frames, size_t count, uint64_t time_ns,
+                       struct frame_names *names);
 
     // Sees the names that the ELF symbols gave to a frame in `mapping`, and may change them, mark them as the VM's
     // collector or compiler, or hide them. The result is kept for good.
     void (*classify_native)(struct vm *vm, const struct mapping *mapping, struct frame_names *names);
 
-    // Tells contention from idleness by one frame of a blocked thread, native or managed.
-    enum wait_class (*classify_wait)(struct vm *vm, const struct named_frame *frame);
+    // Tells contention from idleness by a blocked thread's stack, leaf first, without kernel frames.
+    enum wait_class (*classify_wait)(struct vm *vm, const struct named_frame *frames, size_t count);
 
     // The VM's own name for a thread. Asked when a thread is first sampled and about once a second after that.
     bool (*thread_name)(struct vm *vm, pid_t tid, pid_t inner_tid, char *name, size_t size);
