@@ -48,15 +48,17 @@ WALK_FUNCTION int walk_find_range(struct walk *walk, uint64_t address) {
 WALK_INLINE int walk_runtime_step(struct walk *walk) {
     if (walk->code.rule.kind == UNWIND_GO)
         return go_step(walk);
+#ifdef WALK_WITH_V8
+    // V8's builtins are the code without unwind rows, in each of the copies that it maps.
+    if (walk->process.runtime == WALK_RUNTIME_V8 && walk->code.kind != WALK_CODE_UNKNOWN &&
+        walk->code.rule.kind == UNWIND_NONE)
+        return v8_step(walk);
+#endif
     if (walk->range == WALK_NO_RANGE && walk->code.kind != WALK_CODE_ANONYMOUS)
         return WALK_AS_NATIVE;
 #ifdef WALK_WITH_PYTHON
     if (walk->process.runtime == WALK_RUNTIME_PYTHON)
         return python_step(walk);
-#endif
-#ifdef WALK_WITH_V8
-    if (walk->process.runtime == WALK_RUNTIME_V8)
-        return v8_step(walk);
 #endif
 #ifdef WALK_WITH_HOTSPOT
     if (walk->process.runtime == WALK_RUNTIME_HOTSPOT)
