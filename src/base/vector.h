@@ -50,7 +50,7 @@ void vector_zero(void *items, size_t from, size_t to, size_t item_size);
 
 // `item` points at each in turn. The vector must not grow meanwhile.
 #define VECTOR_FOR_EACH(item, vector) \
-    for (__typeof__((vector)->items) item = (vector)->items; item && item < (vector)->items + (vector)->count; item++)
+    for (__typeof__(*(vector)->items) *item = (vector)->items; item && item < (vector)->items + (vector)->count; item++)
 
 typedef VECTOR(uint32_t) u32_vector;
 typedef VECTOR(uint64_t) u64_vector;
