@@ -34,7 +34,7 @@ target_compile_definitions(wick_core PUBLIC _GNU_SOURCE WICK_VERSION="${PROJECT_
 target_link_libraries(wick_core PUBLIC zstd z pcre2-8 m pthread dl)
 
 add_executable(wick src/cli/main.c)
-target_link_libraries(wick PRIVATE wick_core)
+target_link_libraries(wick PRIVATE -Wl,--whole-archive wick_core -Wl,--no-whole-archive)
 
 foreach(module ${modules})
     include(${module})

@@ -1,0 +1,107 @@
+#include "format/format.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+extern const struct format format_wick __attribute__((weak));
+extern const struct format format_jfr __attribute__((weak));
+extern const struct format format_perf_data __attribute__((weak));
+extern const struct format format_pstats __attribute__((weak));
+extern const struct format format_cpuprofile __attribute__((weak));
+extern const struct format format_heapprofile __attribute__((weak));
+extern const struct format format_chrome_trace __attribute__((weak));
+extern const struct format format_speedscope __attribute__((weak));
+extern const struct format format_v8_log __attribute__((weak));
+extern const struct format format_callgrind __attribute__((weak));
+extern const struct format format_austin __attribute__((weak));
+extern const struct format format_jstack __attribute__((weak));
+extern const struct format format_perf_script __attribute__((weak));
+extern const struct format format_stack_counts __attribute__((weak));
+extern const struct format format_folded __attribute__((weak));
+extern const struct format format_pprof __attribute__((weak));
+extern const struct format format_dot __attribute__((weak));
+
+const struct format *const formats[] = {
+    &format_wick,         &format_jfr,          &format_perf_data,
+    &format_pstats,       &format_cpuprofile,   &format_heapprofile,
+    &format_chrome_trace, &format_speedscope,   &format_v8_log,
+    &format_callgrind,    &format_austin,       &format_jstack,
+    &format_perf_script,  &format_stack_counts, &format_folded,
+    &format_pprof,        &format_dot,          NULL,
+};
+
+#define FOR_EACH_FORMAT(row)                                                                    \
+    for (const struct format *const *row = formats; row < formats + ARRAY_SIZE(formats); row++) \
+        if (*row)
+
+const struct format *format_named(const char *name) {
+    FOR_EACH_FORMAT(row) {
+        if (strcasecmp((*row)->name, name) == 0)
+            return *row;
+    }
+    return NULL;
+}
+
+const struct format *format_for_output(const char *path) {
+    FOR_EACH_FORMAT(row) {
+        if ((*row)->write && str_ends_with(str_from(path), (*row)->extension))
+            return *row;
+    }
+    return NULL;
+}
+
+const struct format *format_detect(struct input *input) {
+    struct str head = str_head(input_peek(input, DETECT_BYTES), DETECT_BYTES);
+    const struct format *best = NULL;
+    enum confidence highest = DETECT_NO;
+    FOR_EACH_FORMAT(row) {
+        enum confidence confidence = (*row)->detect && highest < DETECT_CERTAIN ? (*row)->detect(head) : DETECT_NO;
+        if (confidence > highest) {
+            best = *row;
+            highest = confidence;
+        }
+    }
+    return best;
+}
+
+static struct error *refuse(struct input *input) {
+    struct str head = input_peek(input, DETECT_BYTES);
+    if (input->error)
+        return TAKE(input->error);
+    if (input->ended_early)
+        return error_new("the compressed data is cut before its first whole record");
+    if (!str_trim(head).length)
+        return error_new("it is empty");
+    return error_new("unknown format: this is not a profile that wick reads; `wick help formats` lists them");
+}
+
+static void report_losses(struct input *input) {
+    if (input->bad_lines == 1)
+        input_warn(input, "skipped 1 unreadable line, line %" PRIu64, input->first_bad_line);
+    else if (input->bad_lines)
+        input_warn(input, "skipped %" PRIu64 " unreadable lines, the first at line %" PRIu64, input->bad_lines,
+                   input->first_bad_line);
+    if (input->ended_early && !input->warning_count)
+        input_warn(input, "the compressed data is cut short; read the whole records before the cut");
+}
+
+static struct error *read_unnamed(const struct format *format, struct input *input, const struct read_options *options,
+                                  struct profile *profile) {
+    if (!format)
+        format = format_detect(input);
+    if (!format)
+        return refuse(input);
+    if (!format->read)
+        return error_new("wick writes %s but does not read it", format->name);
+    struct error *error = format->read(input, options, profile);
+    TRY(error_first(TAKE(input->error), error));
+    report_losses(input);
+    profile_set_metadata(profile, "format", format->name);
+    return NULL;
+}
+
+struct error *format_read(const struct format *format, struct input *input, const struct read_options *options,
+                          struct profile *profile) {
+    struct error *error = read_unnamed(format, input, options, profile);
+    return error_wrap(error ? error : profile_validate(profile), "%s", input->name);
+}

@@ -1,0 +1,160 @@
+#include "model/call_tree.h"
+
+#include "base/hash.h"
+
+struct builder {
+    struct call_tree *tree;
+    bool keep_lines;
+    uint32_t *function_plus_one; // by frame_id
+    bool merges_frames;
+    struct id_index node_index;
+    struct buffer key;
+};
+
+// A kernel function, or a process, stays apart from a function of the same name. What tells them apart follows the
+// name in the key.
+static void add_function_for(struct builder *builder, frame_id id) {
+    struct call_tree *tree = builder->tree;
+    const struct frame *frame = &tree->profile->frames.items[id];
+    builder->key.length = 0;
+    profile_frame_name(tree->profile, frame, builder->keep_lines, &builder->key);
+    size_t name_length = builder->key.length;
+    char distinctions[] = {'\0', (char)frame->mark, (char)(frame->kind == FRAME_KERNEL),
+                           (char)(frame->role == ROLE_ROOT)};
+    buffer_add_bytes(&builder->key, distinctions, sizeof(distinctions));
+    bool added = false;
+    uint32_t function = interner_add(&tree->names, buffer_str(&builder->key), &added);
+    if (added)
+        vector_push(&tree->functions,
+                    (struct function){str_head(interner_get(&tree->names, function), name_length), *frame});
+    builder->merges_frames |= !added;
+    builder->function_plus_one[id] = function + 1;
+}
+
+// Sets node_of_stack to 1 for every stack that leads to a value, finds their functions, and counts them.
+static size_t mark_used_stacks(struct builder *builder) {
+    const struct profile *profile = builder->tree->profile;
+    uint32_t *is_used = builder->tree->node_of_stack;
+    VECTOR_FOR_EACH(sample, &profile->samples)
+        is_used[sample->stack] |= measure_sample(builder->tree->measure, sample) > 0;
+    size_t count = 0;
+    for (size_t id = profile->stacks.count - 1; id > 0; id--)
+        is_used[profile->stacks.items[id].parent] |= is_used[id];
+    is_used[ROOT_STACK] = 0;
+    for (size_t id = 1; id < profile->stacks.count; id++) {
+        count += is_used[id];
+        if (is_used[id] && !builder->function_plus_one[profile->stacks.items[id].frame])
+            add_function_for(builder, profile->stacks.items[id].frame);
+    }
+    return count;
+}
+
+static uint32_t node_for(struct builder *builder, uint32_t parent, uint32_t function) {
+    struct call_tree *tree = builder->tree;
+    uint32_t next = (uint32_t)tree->nodes.count;
+    // Where no two frames share a function, distinct stacks are distinct nodes.
+    if (builder->merges_frames) {
+        struct id_probe probe = id_index_probe(&builder->node_index, hash_u64((uint64_t)parent << 32 | function));
+        for (uint32_t id; id_probe_next(&probe, &id);) {
+            if (tree->nodes.items[id].parent == parent && tree->nodes.items[id].function == function)
+                return id;
+        }
+        id_index_add(&builder->node_index, &probe, next);
+    }
+    vector_push(&tree->nodes, (struct call_node){parent, function, 0, tree->nodes.items[parent].first_child});
+    tree->nodes.items[parent].first_child = next;
+    return next;
+}
+
+static void add_values(struct call_tree *tree) {
+    struct call_node *nodes = tree->nodes.items;
+    VECTOR_FOR_EACH(sample, &tree->profile->samples)
+        nodes[tree->node_of_stack[sample->stack]].self += measure_sample(tree->measure, sample);
+    for (size_t id = tree->nodes.count - 1; id > 0; id--) {
+        nodes[id].total += nodes[id].self;
+        nodes[nodes[id].parent].total += nodes[id].total;
+    }
+    nodes[0].total += nodes[0].self;
+}
+
+void call_tree_build(struct call_tree *tree, const struct profile *profile, struct measure measure, bool keep_lines) {
+    *tree = (struct call_tree){.profile = profile, .measure = measure};
+    tree->node_of_stack = xcalloc(profile->stacks.count, sizeof(uint32_t));
+    struct builder builder = {tree, keep_lines, xcalloc(profile->frames.count, sizeof(uint32_t))};
+    size_t most_nodes = mark_used_stacks(&builder) + 1;
+    vector_reserve(&tree->nodes, most_nodes);
+    vector_push(&tree->nodes, (struct call_node){0});
+    for (size_t id = 1; id < profile->stacks.count; id++) {
+        struct stack_node stack = profile->stacks.items[id];
+        if (tree->node_of_stack[id])
+            tree->node_of_stack[id] =
+                node_for(&builder, tree->node_of_stack[stack.parent], builder.function_plus_one[stack.frame] - 1);
+    }
+    add_values(tree);
+    free(builder.function_plus_one);
+    id_index_free(&builder.node_index);
+    buffer_free(&builder.key);
+}
+
+void call_tree_free(struct call_tree *tree) {
+    vector_free(&tree->functions);
+    vector_free(&tree->nodes);
+    free(TAKE(tree->node_of_stack));
+    interner_free(&tree->names);
+}
+
+static int compare_function_names(const void *left, const void *right, void *context) {
+    const struct interner *names = context;
+    return str_compare(interner_get(names, *(const uint32_t *)left), interner_get(names, *(const uint32_t *)right));
+}
+
+// Each function's place in the order of names; the caller frees it.
+static uint32_t *rank_functions(struct call_tree *tree) {
+    AUTO_FREE uint32_t *order = xcalloc(tree->functions.count, sizeof(*order));
+    for (uint32_t i = 0; i < tree->functions.count; i++)
+        order[i] = i;
+    qsort_r(order, tree->functions.count, sizeof(*order), compare_function_names, &tree->names);
+    uint32_t *ranks = xcalloc(tree->functions.count, sizeof(*ranks));
+    for (uint32_t i = 0; i < tree->functions.count; i++)
+        ranks[order[i]] = i;
+    return ranks;
+}
+
+static int compare_numbers(const void *left, const void *right) {
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+void call_tree_sort(struct call_tree *tree) {
+    AUTO_FREE uint32_t *ranks = rank_functions(tree);
+    AUTO_VECTOR u64_vector children = {0};
+    struct call_node *nodes = tree->nodes.items;
+    VECTOR_FOR_EACH(parent, &tree->nodes) {
+        if (!parent->first_child || !nodes[parent->first_child].next_sibling)
+            continue;
+        for (uint32_t child = parent->first_child; child; child = nodes[child].next_sibling)
+            vector_push(&children, (uint64_t)ranks[nodes[child].function] << 32 | child);
+        vector_sort(&children, compare_numbers);
+        parent->first_child = 0;
+        while (children.count) {
+            uint32_t child = (uint32_t)vector_pop(&children);
+            nodes[child].next_sibling = parent->first_child;
+            parent->first_child = child;
+        }
+    }
+}
+
+struct function_cost *call_tree_costs(const struct call_tree *tree) {
+    struct function_cost *costs = xcalloc(tree->functions.count, sizeof(*costs));
+    AUTO_FREE uint32_t *open_calls = xcalloc(tree->functions.count, sizeof(*open_calls));
+    for (struct tree_walk walk = {0}; call_tree_step(tree, &walk);) {
+        const struct call_node *node = &tree->nodes.items[walk.node];
+        if (walk.is_leaving) {
+            open_calls[node->function]--;
+            continue;
+        }
+        costs[node->function].self += node->self;
+        if (open_calls[node->function]++ == 0)
+            costs[node->function].total += node->total;
+    }
+    return costs;
+}
