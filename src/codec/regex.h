@@ -13,3 +13,7 @@ MUST_USE struct error *regex_compile(struct str pattern, bool whole, struct rege
 bool regex_matches(struct regex *regex, struct str text);
 // NULL is ignored.
 void regex_free(struct regex *regex);
+
+static inline void regex_cleanup(struct regex **regex) {
+    regex_free(*regex);
+}
