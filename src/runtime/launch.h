@@ -15,6 +15,7 @@ struct launch_plan {
     uid_t uid;     // whom it will run as
     gid_t gid;
     char *scratch; // see launch_plan_scratch()
+    int scratch_fd;
 };
 
 // Starts from wick's own environment and user.

@@ -56,6 +56,9 @@ const struct mapping *process_find_mapping(const struct process *process, uint64
 // Finds a symbol in any of the process's objects. Returns the mapping of that object and sets `address`, or NULL.
 const struct mapping *process_find_symbol(const struct process *process, const char *name, uint64_t *address);
 
+// A thread of the process that still has its memory, or 0.
+pid_t process_live_thread(const struct process *process);
+
 // Reads all `size` bytes or fails. One system call; the process is not stopped.
 bool process_read(const struct process *process, uint64_t address, void *buffer, size_t size);
 
@@ -66,6 +69,9 @@ bool process_read_string(const struct process *process, uint64_t address, char *
 // Returns a descriptor, or -1 with errno set.
 int process_open_file(const struct process *process, const char *path);
 
-// The same for a file that the process wrote, such as a perf map: it must belong to the process's user (or to root),
+// The same for a file that the process wrote, such as a perf map: it must belong to the process's user,
 // and no link is followed.
 int process_open_own_file(const struct process *process, const char *path);
+
+// Opens for reading what an O_PATH descriptor points at, if that is a regular file. Returns -1 otherwise.
+int reopen_regular_file(int path_descriptor);

@@ -24,10 +24,10 @@ struct named_frame {
     const char *function; // as its language writes it: `Depot.route`; the model adds " (file.py)" where that is usual
     const char *file;
     const char *module; // library, package or jar
-    const char *tier;   // "interpreted", "baseline", "c2"...
     uint32_t line;
-    uint32_t start_line;
     enum frame_kind kind;
+    enum frame_role role;
+    enum frame_tier tier;
     bool inlined;
 };
 
