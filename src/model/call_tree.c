@@ -13,15 +13,20 @@ struct builder {
 
 // A kernel function, or a process, stays apart from a function of the same name. What tells them apart follows the
 // name in the key.
+size_t function_key(const struct profile *profile, const struct frame *frame, bool keep_lines, struct buffer *key) {
+    key->length = 0;
+    profile_frame_name(profile, frame, keep_lines, key);
+    size_t name_length = key->length;
+    char distinctions[] = {'\0', (char)frame->mark, (char)(frame->kind == FRAME_KERNEL),
+                           (char)(frame->role == ROLE_ROOT)};
+    buffer_add_bytes(key, distinctions, sizeof(distinctions));
+    return name_length;
+}
+
 static void add_function_for(struct builder *builder, frame_id id) {
     struct call_tree *tree = builder->tree;
     const struct frame *frame = &tree->profile->frames.items[id];
-    builder->key.length = 0;
-    profile_frame_name(tree->profile, frame, builder->keep_lines, &builder->key);
-    size_t name_length = builder->key.length;
-    char distinctions[] = {'\0', (char)frame->mark, (char)(frame->kind == FRAME_KERNEL),
-                           (char)(frame->role == ROLE_ROOT)};
-    buffer_add_bytes(&builder->key, distinctions, sizeof(distinctions));
+    size_t name_length = function_key(tree->profile, frame, builder->keep_lines, &builder->key);
     bool added = false;
     uint32_t function = interner_add(&tree->names, buffer_str(&builder->key), &added);
     if (added)

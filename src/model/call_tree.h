@@ -9,6 +9,10 @@ struct function {
     struct frame frame; // the first frame met that has this name
 };
 
+// Replaces `key` with bytes that are equal for frames of one function, in any profile. They begin with its name,
+// whose length is returned. A call tree's `names` holds these keys, by function.
+size_t function_key(const struct profile *profile, const struct frame *frame, bool keep_lines, struct buffer *key);
+
 // Node 0 is the root, which stands for no function. A parent comes before its children.
 struct call_node {
     uint32_t parent;
