@@ -1,0 +1,1 @@
+target_link_libraries(wick_core PUBLIC dw elf iberty lzma Zydis)
