@@ -41,12 +41,13 @@ enum wait_reason {
 
 // The recorder drops a KIND_LOCK sample whose stack shows an idle wait, so an engine sends one for any futex wait.
 struct raw_sample {
-    uint64_t time_ns;
+    uint64_t time_ns; // for a wait, when it began
     pid_t pid, tid;
     const char *thread_name; // the kernel's, at most THREAD_NAME_SIZE bytes; NULL if the engine does not know it
     enum sample_kind kind;
     enum wait_reason waiting;
     uint64_t weight;        // ns or bytes that it stands for, at the rate in force when it was taken
+    uint64_t count;         // the samples that it stands for, as a sleeper's `wall` time does; 0 means 1
     uint64_t second;        // the kind's second measure, or 0
     const uint64_t *kernel; // addresses, leaf first
     size_t kernel_count;
@@ -84,6 +85,7 @@ struct engine_sink {
     void (*process)(void *context, const struct process_event *event);
     void (*probe)(void *context, const struct probe_hit *hit);
     void (*lost)(void *context, uint64_t samples);
+    void (*dropped_hits)(void *context, uint64_t hits); // of probes, over their rate limit; may be NULL
     void (*warn)(void *context, const char *message);
 };
 

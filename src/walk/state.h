@@ -72,7 +72,10 @@ struct walk {
     struct go_state go;
 
     // The rest belongs to the seams.
-    const struct walk_source *source;
+    union {
+        const struct walk_source *source;
+        uint32_t job;
+    };
     uint64_t window_start;
     uint64_t window[WALK_WINDOW_SIZE / 8];
     struct walk_frame frames[WALK_MAX_FRAMES];

@@ -1,0 +1,57 @@
+// Time and bytes in file, pipe and socket calls. The stack is walked on return, when both are known.
+#pragma once
+
+#include "engine/bpf/kernel/targets.h"
+#include "engine/bpf/kernel/thinning.h"
+#include "engine/bpf/syscalls_x86_64.h"
+
+// When calls are thinned, one that reaches either of these is still always kept, and a smaller one in proportion.
+#define CERTAIN_IO_NS 1000000
+#define CERTAIN_IO_BYTES (1 << 20)
+
+SEC("raw_tp/sys_enter")
+int on_syscall(struct bpf_raw_tracepoint_args *context) {
+    if (!syscall_is_io((long)context->args[1]))
+        return 0;
+    struct task_struct *task = bpf_get_current_task_btf();
+    const struct bpf_image *image = target_image(task, pid_of(task));
+    struct thread *thread = image && !image->is_held ? find_or_add_thread(task) : 0;
+    if (thread)
+        thread->io_since_ns = bpf_ktime_get_ns();
+    return 0;
+}
+
+WALK_INLINE uint64_t scale_for_size(uint64_t scale, uint64_t size, uint64_t certain) {
+    uint64_t by_size = certain / (size + 1) + 1;
+    return by_size < scale ? by_size : scale;
+}
+
+SEC("raw_tp/sys_exit")
+int on_syscall_return(struct bpf_raw_tracepoint_args *context) {
+    struct task_struct *task = bpf_get_current_task_btf();
+    int32_t syscall = current_syscall(user_registers(task));
+    struct thread *thread = syscall_is_io(syscall) ? find_thread(task) : 0;
+    if (!thread || thread->io_since_ns == 0)
+        return 0;
+    uint64_t now = bpf_ktime_get_ns();
+    uint64_t duration = now - thread->io_since_ns;
+    int64_t result = (int64_t)context->args[1];
+    uint64_t bytes = result > 0 && syscall_moves_bytes(syscall) ? (uint64_t)result : 0;
+    thread->io_since_ns = 0;
+
+    uint64_t scale = thinning_scale(STREAM_IO, now);
+    scale = scale_for_size(scale_for_size(scale, duration, CERTAIN_IO_NS), bytes, CERTAIN_IO_BYTES);
+    if (!one_in((uint32_t)scale))
+        return 0;
+    uint32_t pid = pid_of(task);
+    const struct bpf_image *image = target_image(task, pid);
+    struct job *job = image ? claim_job() : 0;
+    if (!job)
+        return 0;
+    describe_task(&job->record.head, RECORD_IO, task, pid, now);
+    job->record.head.weight = duration * scale;
+    job->record.head.value = bytes * scale;
+    prepare_walk(job, task, image);
+    start_walk(job, context, &tracepoint_walkers);
+    return 0;
+}
