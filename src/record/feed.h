@@ -30,7 +30,7 @@ struct feed_type {
 struct process *recorder_find_process(struct recorder *recorder, pid_t pid);
 
 // Finishes a sample's walk if it has a remainder, and names it now, under `leaf` (or NULL), such as a type.
-// The stack stays valid for the whole recording. `process` is one of the recorder's.
+// The stack stays valid for this turn, and for good when `heap` is recorded. `process` is one of the recorder's.
 stack_id recorder_name_stack(struct recorder *recorder, struct process *process, const struct raw_sample *sample,
                              const struct named_frame *leaf);
 

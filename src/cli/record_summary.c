@@ -1,0 +1,154 @@
+#include "cli/record_summary.h"
+
+#include "base/terminal.h"
+#include "model/call_tree.h"
+#include "walk/frame.h"
+
+#define HIGH_TRUNCATED 0.05
+#define HIGH_UNNAMED 0.10
+#define HIGH_LOST 0.01
+
+enum {
+    HOTTEST_ROWS = 5,
+    FEW_SAMPLES = 30,
+    NUMBER_COLUMNS = 18,
+    WIDEST_NAME = 100,
+};
+
+struct ranked {
+    struct function_cost cost;
+    struct str name;
+};
+
+// Counts of samples.
+struct quality {
+    uint64_t all, truncated, unnamed;
+    struct map reasons; // the name of a [truncated] frame -> samples
+    struct map modules; // of a nameless leaf -> samples
+};
+
+static int by_self(const void *left, const void *right) {
+    const struct ranked *a = left;
+    const struct ranked *b = right;
+    return a->cost.self != b->cost.self ? COMPARE(b->cost.self, a->cost.self) : str_compare(a->name, b->name);
+}
+
+void summary_add_hottest(const struct profile *profile, struct measure measure, size_t rows, size_t width,
+                         struct buffer *out) {
+    AUTO_CALL_TREE struct call_tree tree = {0};
+    call_tree_build(&tree, profile, measure, false);
+    AUTO_FREE struct function_cost *costs = call_tree_costs(&tree);
+    AUTO_VECTOR VECTOR(struct ranked) ranking = {0};
+    for (size_t i = 0; i < tree.functions.count; i++) {
+        if (costs[i].self > 0)
+            vector_push(&ranking, (struct ranked){costs[i], tree.functions.items[i].name});
+    }
+    if (ranking.count == 0)
+        return;
+    vector_sort(&ranking, by_self);
+    amount total = measure_total(profile, measure);
+    buffer_printf(out, "    self   total  function (%s of %s)\n",
+                  format_amount(total, measure_unit(profile, measure)).text, measure_name(profile, measure));
+    for (size_t i = 0; i < MIN(rows, ranking.count); i++) {
+        const struct ranked *row = &ranking.items[i];
+        buffer_printf(out, "  %5.1Lf%%  %5.1Lf%%  ", 100 * row->cost.self / total, 100 * row->cost.total / total);
+        terminal_escape_fitted(out, row->name, width > 2 * NUMBER_COLUMNS ? width - NUMBER_COLUMNS : WIDEST_NAME);
+        buffer_add_char(out, '\n');
+    }
+}
+
+static void measure_quality(const struct profile *profile, struct quality *quality) {
+    // By stack: the name of its [truncated] frame, and the frame where user code ends.
+    AUTO_FREE string_id *reason = xcalloc(profile->stacks.count, sizeof *reason);
+    AUTO_FREE stack_id *user_leaf = xcalloc(profile->stacks.count, sizeof *user_leaf);
+    for (stack_id stack = 1; stack < profile->stacks.count; stack++) {
+        const struct frame *frame = profile_leaf(profile, stack);
+        stack_id parent = profile->stacks.items[stack].parent;
+        reason[stack] = frame->role == ROLE_TRUNCATED ? frame->name : reason[parent];
+        user_leaf[stack] = frame->role == ROLE_TYPE ? user_leaf[parent] : stack;
+    }
+    VECTOR_FOR_EACH(sample, &profile->samples) {
+        quality->all += sample->count;
+        if (reason[sample->stack]) {
+            quality->truncated += sample->count;
+            *map_insert(&quality->reasons, reason[sample->stack], NULL) += sample->count;
+        }
+        const struct frame *leaf = user_leaf[sample->stack] ? profile_leaf(profile, user_leaf[sample->stack]) : NULL;
+        if (leaf && leaf->role == ROLE_UNNAMED) {
+            quality->unnamed += sample->count;
+            *map_insert(&quality->modules, leaf->module ? leaf->module : leaf->name, NULL) += sample->count;
+        }
+    }
+}
+
+static struct str commonest(const struct profile *profile, const struct map *counts) {
+    const struct map_entry *best = NULL;
+    MAP_FOR_EACH(entry, counts) {
+        if (!best || entry->value > best->value)
+            best = entry;
+    }
+    return best ? profile_string(profile, (string_id)best->key) : STR("");
+}
+
+static void add_advice(struct buffer *out, const char *before, struct str subject, const char *after) {
+    buffer_printf(out, "  %s", before);
+    terminal_escape(out, subject);
+    buffer_printf(out, "%s\n", after);
+}
+
+static void advise_on_truncation(struct str reason, struct buffer *out) {
+    const char *remedy = ": see \"Truncated stacks\" in docs/recording.md";
+    if (str_contains(reason, walk_end_name(WALK_END_TOO_DEEP)))
+        remedy = ": their leaves are right, so `wick top` still is";
+    else if (str_contains(reason, walk_end_name(WALK_END_NO_UNWIND_INFO)))
+        remedy = ": build that code with -fasynchronous-unwind-tables";
+    else if (str_contains(reason, walk_end_name(WALK_END_NO_FRAME_POINTER)))
+        remedy = ": switch on frame pointers in the JIT compiler";
+    add_advice(out, "most truncated stacks are under ", reason, remedy);
+}
+
+static void advise_on_names(struct str module, struct buffer *out) {
+    const char *remedy = ", which is stripped: install its debug symbols, or set DEBUGINFOD_URLS";
+    if (str_is(module, "kernel"))
+        remedy = ", whose addresses are hidden: run as root, with kernel.kptr_restrict below 2";
+    else if (str_contains(module, "JIT code"))
+        remedy = ": have the runtime write a perf map or a jitdump file";
+    else if (str_starts_with(module, "["))
+        remedy = ", which wick could not read: run as root";
+    add_advice(out, "most unnamed samples are in ", module, remedy);
+}
+
+static double share(uint64_t part, uint64_t whole) {
+    return whole ? (double)part / (double)whole : 0;
+}
+
+static void add_quality(const struct profile *profile, const struct quality *quality, struct buffer *out) {
+    double truncated = share(quality->truncated, quality->all);
+    double unnamed = share(quality->unnamed, quality->all);
+    double lost = share(profile->lost, quality->all + profile->lost);
+    buffer_printf(out, "  %.1f%% truncated, %.1f%% unnamed, %.1f%% lost\n", 100 * truncated, 100 * unnamed, 100 * lost);
+    if (lost > HIGH_LOST)
+        buffer_add(out, "  samples came faster than wick could take them: lower the rate with -F\n");
+    if (quality->all < FEW_SAMPLES) {
+        buffer_add(out, "  that is too few samples to trust: record for longer, raise -F, or use -e wall for a "
+                        "program that mostly waits\n");
+        return;
+    }
+    if (truncated > HIGH_TRUNCATED)
+        advise_on_truncation(commonest(profile, &quality->reasons), out);
+    if (unnamed > HIGH_UNNAMED)
+        advise_on_names(commonest(profile, &quality->modules), out);
+}
+
+void summary_add(const struct profile *profile, const struct recorder_progress *progress, size_t width,
+                 struct buffer *out) {
+    struct quality quality = {0};
+    measure_quality(profile, &quality);
+    buffer_printf(out, "wick: %s sample%s in %s (%s engine, %u Hz)\n", format_count(quality.all).text,
+                  quality.all == 1 ? "" : "s", format_duration((double)progress->elapsed).text, progress->engine,
+                  progress->frequency);
+    summary_add_hottest(profile, measure_of(profile, profile->default_kind, VALUE_WEIGHT), HOTTEST_ROWS, width, out);
+    add_quality(profile, &quality, out);
+    map_free(&quality.reasons);
+    map_free(&quality.modules);
+}
