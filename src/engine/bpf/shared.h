@@ -141,6 +141,7 @@ struct bpf_record {
 // not 0, the registers at which the walk stopped and a copy of the stack from their rsp up.
 struct bpf_stack_record {
     struct bpf_record head;
+    uint64_t since_ns; // when an I/O call began
     uint32_t mappings; // the image's
     uint32_t cost_ns;
     uint32_t remainder_size;

@@ -51,6 +51,7 @@ int on_syscall_return(struct bpf_raw_tracepoint_args *context) {
     describe_task(&job->record.head, RECORD_IO, task, pid, now);
     job->record.head.weight = duration * scale;
     job->record.head.value = bytes * scale;
+    job->record.since_ns = now - duration;
     prepare_walk(job, task, image);
     start_walk(job, context, &tracepoint_walkers);
     return 0;

@@ -218,7 +218,7 @@ WALK_INLINE struct job *claim_job(void) {
 
 // Hands the job over. It returns only if that fails.
 WALK_INLINE void start_walk(struct job *job, void *context, void *walkers) {
-    bpf_tail_call(context, walkers, job->walk.process.runtime);
+    bpf_tail_call(context, walkers, job->has_user_stack ? job->walk.process.runtime : WALK_RUNTIME_NONE);
     job->owner = 0;
     count_lost();
 }

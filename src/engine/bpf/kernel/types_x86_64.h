@@ -58,7 +58,7 @@ struct thread_struct {
 struct task_struct {
     unsigned int __state;
     unsigned int flags;
-    int on_cpu;
+    unsigned int on_cpu; // libbpf adapts the width of an unsigned member only
     int exit_code;
     int pid;
     int tgid;

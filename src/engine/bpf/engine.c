@@ -1,0 +1,336 @@
+// The BPF engine: stacks are walked in the kernel, inside the interrupt, tracepoint or probe that asks for them.
+#include "engine/engine.h"
+
+#include "base/units.h"
+#include "engine/bpf/delivery.h"
+#include "engine/bpf/interrupt_cost.h"
+#include "engine/bpf/timers.h"
+#include "engine/bpf/wakeups.h"
+
+#include <sys/stat.h>
+#include <sys/sysinfo.h>
+
+#define SWEEP_INTERVAL_NS (25 * (uint64_t)MILLISECOND)
+#define SWEEP_AFTER_THINNING_NS (500 * (uint64_t)MILLISECOND)
+
+struct bpf_engine {
+    struct engine engine;
+    enum engine_scope scope;
+    unsigned frequency;
+    struct bpf_settings settings;
+    struct programs programs;
+    struct wakeups wakeups;
+    struct timers timers;
+    bool is_started;
+    bool follows_threads;
+    uint32_t swept_revision;
+    uint64_t next_sweep_ns;
+    uint64_t lost;
+    uint64_t dropped_hits;
+    struct delivery delivery;
+};
+
+static struct bpf_engine *self(struct engine *engine) {
+    return (struct bpf_engine *)engine;
+}
+
+static uint64_t now_ns(void) {
+    return (uint64_t)clock_ns(CLOCK_MONOTONIC);
+}
+
+static bool watches_switches(const struct bpf_engine *bpf) {
+    return bpf->settings.wants_waits || bpf->settings.wants_locks;
+}
+
+static struct error *bpf_check(void) {
+    TRY(programs_check());
+    return perf_check();
+}
+
+static struct bpf_settings choose_settings(const struct engine_options *options) {
+    const ino_t first_pid_namespace = 0xeffffffc; // the kernel's PROC_PID_INIT_INO
+    struct stat space;
+    bool is_nested = stat("/proc/self/ns/pid", &space) == 0 && space.st_ino != first_pid_namespace;
+    return (struct bpf_settings){
+        .pid_namespace = is_nested ? (uint32_t)space.st_ino : 0,
+        .own_pid = (uint32_t)getpid(),
+        .adopts = options->scope == SCOPE_CGROUP || options->scope == SCOPE_ALL,
+        .checks_cgroup = options->scope == SCOPE_CGROUP,
+        .wants_waits = kinds_have(options->kinds, KIND_OFFCPU) || kinds_have(options->kinds, KIND_WALL),
+        .wants_locks = kinds_have(options->kinds, KIND_LOCK),
+        .wants_io = kinds_have(options->kinds, KIND_IO),
+    };
+}
+
+// Room for about a second of samples from every CPU, since building a large file's table can take that long.
+static uint32_t choose_ring_size(const struct engine_options *options) {
+    const uint64_t bytes_per_sample = 4096;
+    uint64_t rate = options->kinds & ~KIND_BIT(KIND_CPU) ? MAX(options->frequency, 1000) : options->frequency;
+    uint32_t size = 2 << 20;
+    while (size < 64 << 20 && size < rate * (uint64_t)get_nprocs() * bytes_per_sample)
+        size *= 2;
+    return size;
+}
+
+static void connect_parts(struct bpf_engine *bpf, const struct engine_options *options) {
+    struct delivery *delivery = &bpf->delivery;
+    struct images *images = &delivery->images;
+    delivery->sink = delivery->waits.sink = options->sink;
+    delivery->kinds = delivery->waits.kinds = options->kinds;
+    delivery->adopts = bpf->settings.adopts;
+    delivery->waits.period_ns = timer_period(options->frequency);
+    delivery->probes.programs = images->programs = &bpf->programs;
+    images->map = programs_map(&bpf->programs, "images");
+    images->tables.map = programs_map(&bpf->programs, "nodes");
+    images->uses_trigger[TRIGGER_TIMER] = kinds_have(options->kinds, KIND_CPU) || kinds_have(options->kinds, KIND_WALL);
+    images->uses_trigger[TRIGGER_TRACEPOINT] = watches_switches(bpf) || bpf->settings.wants_io;
+    bpf->timers.program = programs_hook(&bpf->programs, "on_timer");
+    bpf->engine.descriptor = bpf->wakeups.descriptor;
+}
+
+static struct error *prepare(struct bpf_engine *bpf, const struct engine_options *options) {
+    struct programs_options program_options = {bpf->settings, choose_ring_size(options), options->cgroup_fd};
+    TRY(wakeups_open(&bpf->wakeups));
+    if (!bpf->settings.adopts)
+        perf_warm_up();
+    TRY(programs_load(&bpf->programs, &program_options));
+    connect_parts(bpf, options);
+    for (enum walk_trigger trigger = 0; trigger < TRIGGER_COUNT; trigger++) {
+        if (bpf->delivery.images.uses_trigger[trigger])
+            TRY(programs_load_walker(&bpf->programs, trigger, WALK_RUNTIME_NONE));
+    }
+    int ring = programs_map(&bpf->programs, "ring");
+    TRY(record_ring_open(&bpf->delivery.ring, ring, program_options.ring_size));
+    TRY(wakeups_add(&bpf->wakeups, ring));
+    TRY(programs_attach(&bpf->programs, "on_exit"));
+    return programs_attach(&bpf->programs, "on_exec");
+}
+
+static void bpf_close(struct engine *engine) {
+    struct bpf_engine *bpf = self(engine);
+    timers_close(&bpf->timers);
+    probes_free(&bpf->delivery.probes);
+    waits_free(&bpf->delivery.waits);
+    images_free(&bpf->delivery.images);
+    sideband_close(&bpf->delivery.sideband);
+    record_ring_close(&bpf->delivery.ring);
+    wakeups_close(&bpf->wakeups);
+    programs_free(&bpf->programs);
+    free(bpf);
+}
+
+static struct error *bpf_open(const struct engine_options *options, struct engine **engine) {
+    struct bpf_engine *bpf = xcalloc(1, sizeof *bpf);
+    bpf->engine.type = &engine_bpf;
+    bpf->scope = options->scope;
+    bpf->frequency = options->frequency;
+    bpf->settings = choose_settings(options);
+    struct error *error = prepare(bpf, options);
+    if (error)
+        bpf_close(&bpf->engine);
+    else
+        *engine = &bpf->engine;
+    return error;
+}
+
+// Changes are sent in batches, at the end of a poll.
+static struct error *bpf_update_process(struct engine *engine, struct process *process) {
+    struct images *images = &self(engine)->delivery.images;
+    if (process->engine_state)
+        images_touch(images, process->engine_state);
+    if (images->queue.count > 0)
+        engine->deadline_ns = 1;
+    return NULL;
+}
+
+static struct error *bpf_add_process(struct engine *engine, struct process *process, bool discovered) {
+    struct bpf_engine *bpf = self(engine);
+    TRY(images_add(&bpf->delivery.images, process, discovered, bpf->scope == SCOPE_COMMAND && !bpf->is_started));
+    struct image *image = process->engine_state;
+    image->is_wanted = !discovered && !bpf->settings.adopts;
+    return bpf_update_process(engine, process);
+}
+
+static void bpf_remove_process(struct engine *engine, struct process *process) {
+    struct delivery *delivery = &self(engine)->delivery;
+    if (!process->engine_state)
+        return;
+    probes_remove(&delivery->probes, process->pid);
+    waits_forget(&delivery->waits, process->pid);
+    images_remove(&delivery->images, process->engine_state);
+}
+
+static struct error *bpf_add_probe(struct engine *engine, struct process *process, const struct probe *probe,
+                                   uint32_t cookie) {
+    struct delivery *delivery = &self(engine)->delivery;
+    struct image *image = process->engine_state;
+    if (!image || delivery->stopped_ns != 0)
+        return NULL;
+    TRY(probes_add(&delivery->probes, process, probe, cookie));
+    image->sent.has_probes = true;
+    image->wants_probe_stacks |= probe->with_stack;
+    image->is_wanted = true;
+    return bpf_update_process(engine, process);
+}
+
+// A table or a probe that the kernel will not take spoils some stacks or events, but not the recording.
+static void warn_of(struct bpf_engine *bpf, struct error *error) {
+    if (error)
+        bpf->delivery.sink.warn(bpf->delivery.sink.context, error->message);
+    error_free(error);
+}
+
+static void send_changes(struct bpf_engine *bpf) {
+    warn_of(bpf, images_flush(&bpf->delivery.images));
+    warn_of(bpf, probes_attach(&bpf->delivery.probes));
+}
+
+static struct error *open_timers(struct bpf_engine *bpf) {
+    struct images *images = &bpf->delivery.images;
+    if (!images->uses_trigger[TRIGGER_TIMER])
+        return NULL;
+    AUTO_VECTOR pid_vector pids = {0};
+    images_list(images, &pids);
+    if (!bpf->follows_threads || !perf_can_follow_threads(&pids))
+        return timers_open_on_cpus(&bpf->timers, bpf->frequency);
+    TRY(timers_open_on_threads(&bpf->timers, &pids, bpf->frequency));
+    if (bpf->timers.has_twins)
+        images_expect_twin_timers(images);
+    return NULL;
+}
+
+static struct error *open_sideband(struct bpf_engine *bpf) {
+    struct sideband *sideband = &bpf->delivery.sideband;
+    AUTO_VECTOR pid_vector pids = {0};
+    images_list(&bpf->delivery.images, &pids);
+    bpf->follows_threads = !bpf->settings.adopts && perf_can_follow_threads(&pids);
+    TRY(sideband_open(sideband, bpf->follows_threads ? &pids : NULL));
+    VECTOR_FOR_EACH(buffer, &sideband->buffers)
+        TRY(wakeups_add(&bpf->wakeups, buffer->event));
+    return NULL;
+}
+
+static struct error *bpf_start(struct engine *engine) {
+    struct bpf_engine *bpf = self(engine);
+    TRY(open_sideband(bpf));
+    send_changes(bpf);
+    TRY(open_timers(bpf));
+    TRY(programs_attach(&bpf->programs, "on_fork"));
+    if (watches_switches(bpf)) {
+        TRY(programs_attach(&bpf->programs, "on_wakeup"));
+        TRY(programs_attach(&bpf->programs, "on_switch"));
+    }
+    if (bpf->settings.wants_io) {
+        TRY(programs_attach(&bpf->programs, "on_syscall_return"));
+        TRY(programs_attach(&bpf->programs, "on_syscall"));
+    }
+    bpf->is_started = true;
+    bpf->swept_revision = UINT32_MAX;
+    engine->deadline_ns = 1;
+    return NULL;
+}
+
+static struct error *bpf_set_frequency(struct engine *engine, unsigned frequency) {
+    struct bpf_engine *bpf = self(engine);
+    bpf->frequency = frequency;
+    bpf->delivery.waits.period_ns = timer_period(frequency);
+    return bpf->is_started && bpf->delivery.stopped_ns == 0 ? open_timers(bpf) : NULL;
+}
+
+// When the next sweep is due, or 0 for never: at the start, when a runtime has been found, and while waits are thinned.
+static uint64_t sweep_due(const struct bpf_engine *bpf, uint64_t now) {
+    const struct delivery *delivery = &bpf->delivery;
+    if (!delivery->images.uses_trigger[TRIGGER_TRACEPOINT] || !bpf->is_started || delivery->stopped_ns != 0)
+        return 0;
+    bool is_thinning = now < delivery->waits.thinned_ns + SWEEP_AFTER_THINNING_NS;
+    bool has_news = bpf->swept_revision != delivery->images.last_revision;
+    return is_thinning || has_news ? MAX(bpf->next_sweep_ns, 1) : 0;
+}
+
+static struct error *sweep(struct bpf_engine *bpf) {
+    int64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    bpf->swept_revision = bpf->delivery.images.last_revision;
+    TRY(programs_sweep(&bpf->programs));
+    uint64_t cost = (uint64_t)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - start);
+    delivery_drain(&bpf->delivery);
+    bpf->next_sweep_ns = now_ns() + MAX(SWEEP_INTERVAL_NS, 200 * cost);
+    return NULL;
+}
+
+static void report_losses(struct bpf_engine *bpf) {
+    const struct engine_sink *sink = &bpf->delivery.sink;
+    uint64_t lost = bpf->programs.status->lost;
+    uint64_t dropped_hits = bpf->programs.status->dropped_hits;
+    if (lost > bpf->lost)
+        sink->lost(sink->context, lost - bpf->lost);
+    if (dropped_hits > bpf->dropped_hits && sink->dropped_hits)
+        sink->dropped_hits(sink->context, dropped_hits - bpf->dropped_hits);
+    bpf->lost = lost;
+    bpf->dropped_hits = dropped_hits;
+}
+
+static uint64_t earlier(uint64_t deadline, uint64_t other) {
+    return deadline == 0 || (other != 0 && other < deadline) ? other : deadline;
+}
+
+static struct error *bpf_poll(struct engine *engine) {
+    struct bpf_engine *bpf = self(engine);
+    struct delivery *delivery = &bpf->delivery;
+    uint64_t now = now_ns();
+    uint64_t deadline = wakeups_acknowledge(&bpf->wakeups, now);
+    uint64_t reached = delivery_drain(delivery);
+    report_losses(bpf);
+    if (delivery->stopped_ns != 0) {
+        // A second look shows which threads woke while they were being walked.
+        delivery_drain(delivery);
+        waits_finish(&delivery->waits, 0, delivery->stopped_ns);
+        return NULL;
+    }
+    uint64_t due = sweep_due(bpf, now);
+    if (due != 0 && due <= now)
+        TRY(sweep(bpf));
+    // Runtimes that have just been found will change the stacks of the waits so far.
+    if (bpf->swept_revision == delivery->images.last_revision)
+        waits_advance(&delivery->waits, reached);
+    send_changes(bpf);
+    if (reached < now)
+        deadline = earlier(deadline, now + MILLISECOND);
+    engine->deadline_ns = earlier(deadline, sweep_due(bpf, now));
+    return NULL;
+}
+
+static uint64_t bpf_cost(struct engine *engine) {
+    const struct delivery *delivery = &self(engine)->delivery;
+    return delivery->walking_ns + delivery->interrupts * interrupt_cost_ns();
+}
+
+static void bpf_stop(struct engine *engine) {
+    struct bpf_engine *bpf = self(engine);
+    if (bpf->delivery.stopped_ns != 0)
+        return;
+    timers_close(&bpf->timers);
+    probes_remove(&bpf->delivery.probes, 0);
+    if (bpf->is_started && bpf->delivery.images.uses_trigger[TRIGGER_TRACEPOINT]) {
+        bpf->programs.status->is_last_sweep = true;
+        warn_of(bpf, programs_sweep(&bpf->programs));
+    }
+    bpf->delivery.stopped_ns = now_ns();
+}
+
+const struct engine_type engine_bpf = {
+    .name = "bpf",
+    .default_frequency = 999,
+    .finds_processes = true,
+    .check = bpf_check,
+    .open = bpf_open,
+    .add_process = bpf_add_process,
+    .update_process = bpf_update_process,
+    .remove_process = bpf_remove_process,
+    .add_probe = bpf_add_probe,
+    .start = bpf_start,
+    .set_frequency = bpf_set_frequency,
+    .poll = bpf_poll,
+    .cost_ns = bpf_cost,
+    .stop = bpf_stop,
+    .close = bpf_close,
+};

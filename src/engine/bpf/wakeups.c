@@ -1,0 +1,53 @@
+#include "engine/bpf/wakeups.h"
+
+#include "base/memory.h"
+#include "base/units.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+
+// In the long run there is one wake-up in an interval, but this many may come at once.
+#define INTERVAL_NS (5 * (uint64_t)MILLISECOND)
+#define BURST 40
+
+struct error *wakeups_open(struct wakeups *wakeups) {
+    *wakeups = (struct wakeups){.descriptor = epoll_create1(EPOLL_CLOEXEC), .sources = epoll_create1(EPOLL_CLOEXEC)};
+    struct epoll_event readable = {.events = EPOLLIN};
+    if (wakeups->descriptor < 0 || wakeups->sources < 0 ||
+        epoll_ctl(wakeups->descriptor, EPOLL_CTL_ADD, wakeups->sources, &readable) != 0)
+        return error_errno(errno, "cannot wait for the kernel's buffers");
+    return NULL;
+}
+
+struct error *wakeups_add(struct wakeups *wakeups, int source) {
+    // A buffer that merely holds data is no reason to wake.
+    struct epoll_event signalled = {.events = EPOLLIN | EPOLLET};
+    if (epoll_ctl(wakeups->sources, EPOLL_CTL_ADD, source, &signalled) != 0)
+        return error_errno(errno, "cannot wait for the kernel's buffers");
+    return NULL;
+}
+
+uint64_t wakeups_acknowledge(struct wakeups *wakeups, uint64_t now) {
+    struct epoll_event events[64];
+    int count = 0;
+    bool was_woken = false;
+    do {
+        count = epoll_wait(wakeups->sources, events, ARRAY_SIZE(events), 0);
+        was_woken |= count > 0;
+    } while (count == ARRAY_SIZE(events));
+    if (was_woken)
+        wakeups->paid_until_ns = MAX(wakeups->paid_until_ns, now) + INTERVAL_NS;
+    wakeups->paid_until_ns = MIN(wakeups->paid_until_ns, now + (BURST + 1) * INTERVAL_NS);
+    bool mute = wakeups->paid_until_ns > now + BURST * INTERVAL_NS;
+    if (mute != wakeups->is_muted) {
+        struct epoll_event interest = {.events = mute ? 0 : EPOLLIN};
+        epoll_ctl(wakeups->descriptor, EPOLL_CTL_MOD, wakeups->sources, &interest);
+        wakeups->is_muted = mute;
+    }
+    return mute ? now + INTERVAL_NS : 0;
+}
+
+void wakeups_close(struct wakeups *wakeups) {
+    close_descriptor(&wakeups->descriptor);
+    close_descriptor(&wakeups->sources);
+}
