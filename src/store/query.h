@@ -1,0 +1,63 @@
+// What is asked of a store, and the profile that a store builds as its answer.
+#pragma once
+
+#include "store/upload.h"
+
+// A label that a row lacks has the value "".
+struct label_matcher {
+    const char *key;
+    const char *value;
+    bool is_regex; // it must match the whole value
+    bool is_negated;
+};
+
+enum query_labels {
+    KEEP_LISTED_LABELS,
+    KEEP_ALL_LABELS,
+    KEEP_EACH_LABEL, // a row counts once for each of its labels, with that label alone; not with stacks
+};
+
+// Borrows its strings.
+struct store_query {
+    int64_t since, until; // rows that start in [since, until)
+    const char *kind;     // NULL for all
+    VECTOR(struct label_matcher) matchers;
+
+    // Rows are added up, apart from what these tell apart. Kinds always stay apart.
+    bool with_stacks;
+    int64_t step; // slots of time, counted from `since`; 0 for one slot
+    enum query_labels labels;
+    text_vector listed_labels;
+};
+
+// Everything, added up.
+#define STORE_QUERY_ALL ((struct store_query){.until = INT64_MAX})
+void store_query_free(struct store_query *query);
+#define AUTO_STORE_QUERY CLEANUP(store_query_free)
+
+struct answer_key {
+    uint32_t slot;
+    kind_id kind;
+    labels_id labels;
+    stack_id stack;
+};
+
+struct answer_sum {
+    struct answer_key key;
+    struct sums sums;
+};
+
+// Stores put names, and the rows' range of time, straight into the profile.
+struct answer {
+    const struct store_query *query;
+    struct profile *profile;
+    int64_t since; // the query's, or the store's cutoff if that is later
+    struct id_index index;
+    VECTOR(struct answer_sum) sums;
+};
+
+// Fails once the answer is too large to be of use.
+MUST_USE struct error *answer_add(struct answer *answer, struct answer_key key, struct sums sums);
+// Turns the sums into samples, each at the start of its slot or, without a step, of the first row.
+void answer_finish(struct answer *answer);
+void answer_free(struct answer *answer);
