@@ -34,6 +34,23 @@ bool interner_find(const struct interner *interner, struct str bytes, uint32_t *
     return search(interner, &probe, bytes, id);
 }
 
+static int compare_entries(const void *left, const void *right, void *interner) {
+    return str_compare(interner_get(interner, *(const uint32_t *)left),
+                       interner_get(interner, *(const uint32_t *)right));
+}
+
+uint32_t *interner_ranks(const struct interner *interner) {
+    size_t count = interner->entries.count;
+    AUTO_FREE uint32_t *order = xcalloc(count, sizeof(*order));
+    for (uint32_t id = 0; id < count; id++)
+        order[id] = id;
+    qsort_r(order, count, sizeof(*order), compare_entries, (void *)interner);
+    uint32_t *ranks = xcalloc(count, sizeof(*ranks));
+    for (uint32_t rank = 0; rank < count; rank++)
+        ranks[order[rank]] = rank;
+    return ranks;
+}
+
 void interner_free(struct interner *interner) {
     vector_free(&interner->entries);
     id_index_free(&interner->index);

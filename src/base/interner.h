@@ -16,6 +16,8 @@ struct interner {
 // `added` may be NULL.
 uint32_t interner_add(struct interner *interner, struct str bytes, bool *added);
 bool interner_find(const struct interner *interner, struct str bytes, uint32_t *id);
+// Each id's place in the byte order of the entries; the caller frees it.
+uint32_t *interner_ranks(const struct interner *interner);
 void interner_free(struct interner *interner);
 
 // Followed by a NUL.

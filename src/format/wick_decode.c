@@ -1,3 +1,5 @@
+#include <ctype.h>
+
 #include "base/cursor.h"
 #include "base/limits.h"
 #include "codec/compress.h"
@@ -97,7 +99,7 @@ static void decode_frames(struct decoder *decoder, struct cursor *section) {
         frame.tier = take_known(&columns[FRAME_TRAITS], TIER_COUNT);
         frame.flags = cursor_u8(&columns[FRAME_TRAITS]);
         frame.mark = cursor_u8(&columns[FRAME_TRAITS]);
-        frame.mark = frame.mark >= 'a' && frame.mark <= 'z' ? frame.mark : 0;
+        frame.mark = isalnum((int)frame.mark) ? frame.mark : 0;
         if (!row_is_whole(decoder, columns, FRAME_COLUMNS))
             return;
         vector_push(&decoder->frames, profile_add_frame(decoder->profile, frame));

@@ -108,29 +108,12 @@ void call_tree_free(struct call_tree *tree) {
     interner_free(&tree->names);
 }
 
-static int compare_function_names(const void *left, const void *right, void *context) {
-    const struct interner *names = context;
-    return str_compare(interner_get(names, *(const uint32_t *)left), interner_get(names, *(const uint32_t *)right));
-}
-
-// Each function's place in the order of names; the caller frees it.
-static uint32_t *rank_functions(struct call_tree *tree) {
-    AUTO_FREE uint32_t *order = xcalloc(tree->functions.count, sizeof(*order));
-    for (uint32_t i = 0; i < tree->functions.count; i++)
-        order[i] = i;
-    qsort_r(order, tree->functions.count, sizeof(*order), compare_function_names, &tree->names);
-    uint32_t *ranks = xcalloc(tree->functions.count, sizeof(*ranks));
-    for (uint32_t i = 0; i < tree->functions.count; i++)
-        ranks[order[i]] = i;
-    return ranks;
-}
-
 static int compare_numbers(const void *left, const void *right) {
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
 void call_tree_sort(struct call_tree *tree) {
-    AUTO_FREE uint32_t *ranks = rank_functions(tree);
+    AUTO_FREE uint32_t *ranks = interner_ranks(&tree->names);
     AUTO_VECTOR u64_vector children = {0};
     struct call_node *nodes = tree->nodes.items;
     VECTOR_FOR_EACH(parent, &tree->nodes) {

@@ -136,7 +136,7 @@ stack_id profile_push(struct profile *profile, stack_id parent, frame_id frame);
 stack_id profile_push_leaf_first(struct profile *profile, stack_id base, const frame_id *frames, size_t count);
 // Past LIMIT_KINDS the profile fails validation.
 kind_id profile_add_kind(struct profile *profile, struct str name, struct str unit);
-// Widens the time range to hold the sample.
+// Widens the time range to hold the sample. An empty stack becomes "[no stack]", so that every report shows its value.
 void profile_add_sample(struct profile *profile, struct sample sample);
 // Copies the fields; `event.first_field` and `event.field_count` are set here.
 void profile_add_event(struct profile *profile, struct event event, const struct field *fields, size_t field_count);

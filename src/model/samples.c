@@ -30,6 +30,9 @@ static void aggregate(struct profile *profile, const struct sample *sample) {
 
 void profile_add_sample(struct profile *profile, struct sample sample) {
     profile_cover_time(profile, sample.time);
+    if (UNLIKELY(sample.stack == ROOT_STACK))
+        sample.stack = profile_push(profile, ROOT_STACK,
+                                    profile_add_named_frame(profile, STR("[no stack]"), FRAME_OTHER, ROLE_UNNAMED));
     if (!(profile->keep & KEEP_LABELS))
         sample.labels = 0;
     if (profile->keep & KEEP_TIMES) {

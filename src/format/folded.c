@@ -1,0 +1,235 @@
+// Reads folded stacks, with one value a line or with the two of difffolded.pl.
+#include "format/folded.h"
+
+#include <inttypes.h>
+
+#include "base/limits.h"
+#include "format/frame_guess.h"
+
+struct folded_line {
+    struct str stack;
+    amount value;
+};
+
+struct folded_reader {
+    struct profile *profile;
+    struct interner words; // frames as the file writes them
+    u32_vector frame_of_word;
+    VECTOR(struct str) word_of_frame;
+    kind_id kind, before_kind; // the latter is NO_KIND unless there are two columns
+};
+
+static bool take_value(struct str *line, amount *value) {
+    size_t start = line->length;
+    while (start && line->data[start - 1] != ' ' && line->data[start - 1] != '\t')
+        start--;
+    if (!start || !str_to_real(str_skip(*line, start), value) || *value < 0)
+        return false;
+    *line = str_trim(str_head(*line, start));
+    return true;
+}
+
+static bool parse_line(struct str text, struct folded_line *line) {
+    while (text.length && is_space(text.data[text.length - 1]))
+        text.length--;
+    line->stack = text;
+    return take_value(&line->stack, &line->value);
+}
+
+static struct str take_line(struct str *head) {
+    size_t length = 0;
+    while (length < head->length && head->data[length] != '\n' && head->data[length] != '\r')
+        length++;
+    struct str line = str_head(*head, length);
+    *head = str_skip(*head, length);
+    if (!str_take_prefix(head, "\r\n"))
+        *head = str_skip(*head, 1);
+    return line;
+}
+
+// The last line in view may go on past it.
+static struct str whole_lines_of(struct str head) {
+    size_t length = head.length;
+    while (head.length >= DETECT_BYTES && length && head.data[length - 1] != '\n' && head.data[length - 1] != '\r')
+        length--;
+    return str_head(head, length);
+}
+
+static bool is_text(struct str head) {
+    size_t odd = 0;
+    for (size_t i = 0; i < head.length; i++)
+        odd += (unsigned char)head.data[i] < ' ' && !is_space(head.data[i]);
+    return odd <= 4 + head.length / 20;
+}
+
+static enum confidence folded_detect(struct str head) {
+    size_t good = 0;
+    size_t with_callers = 0;
+    size_t bad = 0;
+    struct str rest = whole_lines_of(head);
+    bool starts_a_huge_line =
+        str_find_char(str_skip(head, rest.length), ';') != STR_NOT_FOUND && rest.length < head.length / 2;
+    while (rest.length) {
+        struct str text = take_line(&rest);
+        struct folded_line line;
+        if (parse_line(text, &line)) {
+            good++;
+            with_callers += str_find_char(line.stack, ';') != STR_NOT_FOUND;
+        } else {
+            bad += str_trim(text).length && text.data[0] != '#';
+        }
+    }
+    if (!is_text(str_head(head, 4096)))
+        return DETECT_NO;
+    if (with_callers && bad <= 8 + 2 * with_callers)
+        return bad > with_callers ? DETECT_MAYBE : DETECT_LIKELY;
+    return starts_a_huge_line || (good && bad < good) ? DETECT_MAYBE : DETECT_NO;
+}
+
+// A name may end in a number too. The file has two columns only if every line does and no stack comes twice, as
+// "worker 1 10" and "worker 2 20" would.
+static bool has_two_columns(struct str head) {
+    CLEANUP(interner_free) struct interner stacks = {0};
+    for (struct str rest = whole_lines_of(head); rest.length;) {
+        struct folded_line line;
+        bool is_new = false;
+        if (!parse_line(take_line(&rest), &line))
+            continue;
+        if (!take_value(&line.stack, &line.value))
+            return false;
+        interner_add(&stacks, line.stack, &is_new);
+        if (!is_new)
+            return false;
+    }
+    return stacks.entries.count > 0;
+}
+
+static bool is_root_of_a_line(struct str name, struct str lines) {
+    while (lines.length) {
+        struct str line = str_trim(take_line(&lines));
+        if (str_equal(str_head(line, name.length), name) && str_starts_with(str_skip(line, name.length), ";"))
+            return true;
+    }
+    return false;
+}
+
+// A title such as "Checkout, run 3" parses as a stack of one frame. Above the first real stack, such a line is a title
+// if it has several words, or a blank line under it, and is the root of nothing else. Returns the title's length.
+static size_t title_length(struct str head, uint64_t *line_count) {
+    enum {
+        MOST_TITLE_LINES = 8
+    };
+    size_t length = 0;
+    struct str rest = whole_lines_of(head);
+    for (uint64_t number = 1; number <= MOST_TITLE_LINES && str_contains(rest, ";"); number++) {
+        struct folded_line line;
+        if (!parse_line(take_line(&rest), &line))
+            continue;
+        struct str ahead = rest;
+        bool looks_like_title = str_contains(line.stack, " ") || !str_trim(take_line(&ahead)).length;
+        if (str_contains(line.stack, ";") || !looks_like_title || is_root_of_a_line(line.stack, rest))
+            break;
+        length = (size_t)(rest.data - head.data);
+        *line_count = number;
+    }
+    return length;
+}
+
+static frame_id frame_for(struct folded_reader *reader, struct str word) {
+    bool is_new = false;
+    uint32_t id = interner_add(&reader->words, word, &is_new);
+    if (is_new) {
+        frame_id frame = profile_add_frame(reader->profile, frame_guess_from_folded(reader->profile, word));
+        vector_push(&reader->frame_of_word, frame);
+        vector_resize(&reader->word_of_frame, reader->profile->frames.count);
+        reader->word_of_frame.items[frame] = interner_get(&reader->words, id);
+    }
+    return reader->frame_of_word.items[id];
+}
+
+// A stack's first child usually has the next id, so comparing with that name often spares the search and the hash.
+static bool take_first_child(const struct folded_reader *reader, stack_id parent, struct str *rest) {
+    const struct profile *profile = reader->profile;
+    if (parent + 1 >= profile->stacks.count)
+        return false;
+    struct stack_node child = profile->stacks.items[parent + 1];
+    if (child.parent != parent || child.frame >= reader->word_of_frame.count)
+        return false;
+    struct str word = reader->word_of_frame.items[child.frame];
+    if (!word.length || word.length >= rest->length || rest->data[word.length] != ';' ||
+        memcmp(rest->data, word.data, word.length) != 0)
+        return false;
+    *rest = str_skip(*rest, word.length + 1);
+    return true;
+}
+
+static struct error *add_line(struct folded_reader *reader, struct folded_line line, amount before) {
+    stack_id stack = ROOT_STACK;
+    for (size_t depth = 0; line.stack.length; depth++) {
+        if (depth == LIMIT_STACK_DEPTH)
+            return error_limit("a stack's depth is past the limit of %d frames", LIMIT_STACK_DEPTH);
+        if (take_first_child(reader, stack, &line.stack))
+            stack++;
+        else
+            stack = profile_push(reader->profile, stack, frame_for(reader, str_take_until(&line.stack, ';')));
+    }
+    struct sample sample = {.time = NO_TIME, .stack = stack, .kind = reader->kind, .weight = line.value};
+    sample.count = (uint64_t)MIN(line.value, 0x1p63L);
+    profile_add_sample(reader->profile, sample);
+    if (reader->before_kind != NO_KIND) {
+        sample = (struct sample){NO_TIME, stack, .kind = reader->before_kind, .weight = before,
+                                 .count = (uint64_t)MIN(before, 0x1p63L)};
+        profile_add_sample(reader->profile, sample);
+    }
+    return NULL;
+}
+
+static void free_reader(struct folded_reader *reader) {
+    interner_free(&reader->words);
+    vector_free(&reader->frame_of_word);
+    vector_free(&reader->word_of_frame);
+}
+
+static void read_preamble(struct folded_reader *reader, struct input *input) {
+    size_t title = title_length(str_head(input_peek(input, DETECT_BYTES), DETECT_BYTES), &input->line_number);
+    if (title)
+        input_warn(input, "took line %" PRIu64 " for a title, though it ends in a number", input->line_number);
+    input_skip(input, title);
+    bool is_differential = has_two_columns(str_head(input_peek(input, DETECT_BYTES), DETECT_BYTES));
+    reader->kind =
+        profile_add_kind(reader->profile, is_differential ? STR(FOLDED_AFTER) : STR("cpu"), STR(UNIT_SAMPLES));
+    reader->before_kind =
+        is_differential ? profile_add_kind(reader->profile, STR(FOLDED_BEFORE), STR(UNIT_SAMPLES)) : NO_KIND;
+}
+
+static struct error *folded_read(struct input *input, const struct read_options *options, struct profile *profile) {
+    (void)options;
+    CLEANUP(free_reader) struct folded_reader reader = {.profile = profile};
+    read_preamble(&reader, input);
+    size_t stacks = 0;
+    for (struct str text; input_next_line(input, &text);) {
+        struct folded_line line;
+        amount before = 0;
+        bool is_comment = str_starts_with(text, "# ") || !str_trim(text).length;
+        bool parses = parse_line(text, &line) && (reader.before_kind == NO_KIND || take_value(&line.stack, &before));
+        if (input->line_is_unended && !is_comment && (!parses || input->ended_early)) {
+            input_warn(input, "the file is cut in line %" PRIu64 "; read the whole lines before it",
+                       input->line_number);
+        } else if (parses && !is_comment) {
+            TRY(error_wrap(add_line(&reader, line, before), "line %" PRIu64, input->line_number));
+            stacks++;
+        } else if (!is_comment && text.data[0] != '#') {
+            input_reject_line(input);
+        }
+    }
+    return stacks ? NULL : error_new("no line has the form \"frame;frame count\"");
+}
+
+const struct format format_folded = {
+    .name = "folded",
+    .description = "folded stacks, with one or two values a line",
+    .extension = ".folded",
+    .detect = folded_detect,
+    .read = folded_read,
+    .write = folded_write,
+};
