@@ -25,19 +25,8 @@ WALK_INLINE enum walk_action hotspot_start_finding_carrier(struct walk *walk) {
 WALK_FUNCTION uint64_t hotspot_read_reference(struct walk *walk, uint64_t address) {
     WALK_REQUIRE(walk);
     const struct hotspot_chunk_layout *layout = &walk->process.layout.hotspot.chunk;
-    if (layout->reference_form == HOTSPOT_REFERENCE_COMPRESSED) {
-        uint64_t narrow = walk_read_u32(walk, address);
-        return narrow ? layout->reference_base + (narrow << (layout->reference_shift & 7)) : 0;
-    }
-    uint64_t reference = walk_read_u64(walk, address);
-    if (layout->reference_form == HOTSPOT_REFERENCE_PLAIN)
-        return reference;
-    // One of bits 12 to 15 is set, and the address lies above it (share/gc/z/zAddress.hpp).
-    for (int bit = 12; bit < 16; bit++) {
-        if (reference >> bit & 1)
-            return reference >> 16 << 16 >> (bit + 1);
-    }
-    return 0;
+    bool is_narrow = layout->reference_form == HOTSPOT_REFERENCE_COMPRESSED;
+    return hotspot_decode_reference(layout, is_narrow ? walk_read_u32(walk, address) : walk_read_u64(walk, address));
 }
 
 WALK_FUNCTION int hotspot_to_carrier(struct walk *walk, uint64_t frames_are_missing) {

@@ -51,6 +51,19 @@ struct hotspot_chunk_layout {
     uint16_t parent, sp, bottom, pc, stack; // in a jdk.internal.vm.StackChunk
 };
 
+static inline uint64_t hotspot_decode_reference(const struct hotspot_chunk_layout *layout, uint64_t reference) {
+    if (reference == 0 || layout->reference_form == HOTSPOT_REFERENCE_PLAIN)
+        return reference;
+    if (layout->reference_form == HOTSPOT_REFERENCE_COMPRESSED)
+        return layout->reference_base + (reference << (layout->reference_shift & 7));
+    // One of bits 12 to 15 is set, and the address lies above it (share/gc/z/zAddress.hpp).
+    for (int bit = 12; bit < 16; bit++) {
+        if (reference >> bit & 1)
+            return reference >> (bit + 1);
+    }
+    return 0;
+}
+
 struct hotspot_layout {
     uint64_t code_start, code_end;
     uint64_t interpreter_start, interpreter_end;

@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+command -v javac >/dev/null || apt_install default-jdk-headless

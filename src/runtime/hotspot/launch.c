@@ -1,0 +1,55 @@
+#include "runtime/hotspot/launch.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+enum {
+    MAX_RELEASE_FILE = 64 << 10
+};
+
+bool jvm_version_is_known(uint64_t version) {
+    return version == 11 || version == 17 || version == 21 || version == 25;
+}
+
+// The version of the HotSpot JDK whose launcher `program` is, by the `release` file at its top; or 0.
+static uint32_t launcher_version(const char *program) {
+    AUTO_FREE char *path = program ? realpath(program, NULL) : NULL;
+    struct str home = str_from(path);
+    if (!str_take_suffix(&home, "/bin/java"))
+        return 0;
+    AUTO_FREE char *release_path = xasprintf("%.*s/release", STR_ARG(home));
+    AUTO_BUFFER struct buffer release = {0};
+    error_free(read_file(release_path, MAX_RELEASE_FILE, &release));
+    const char *version = strstr(buffer_text(&release), "JAVA_VERSION=\"");
+    if (!version || strcasestr(release.data, "openj9"))
+        return 0;
+    return (uint32_t)strtoul(version + strlen("JAVA_VERSION=\""), NULL, 10);
+}
+
+// A file and not a pipe, so that the JVM never waits for wick, nor notices if it dies.
+static struct error *add_log(struct jvm_log *log, struct launch_plan *plan) {
+    AUTO_FREE char *path = NULL;
+    TRY(launch_plan_add_file(plan, "jvm.log", "", 0, &path));
+    log->descriptor = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    if (log->descriptor < 0 || fchown(log->descriptor, plan->uid, plan->gid) != 0 || fchmod(log->descriptor, 0600) != 0)
+        return error_errno(errno, "cannot make the JVM's log %s", path);
+    AUTO_FREE char *option = jvm_log_option(log->version, path);
+    launch_plan_insert_argument(plan, 1, option);
+    return NULL;
+}
+
+struct error *jvm_prepare_launch(struct runtime_recording *recording, struct launch_plan *plan) {
+    uint32_t version = launcher_version(plan->program);
+    if (!jvm_version_is_known(version))
+        return NULL;
+    struct jvm_launch *launch = xcalloc(1, sizeof *launch);
+    launch->log = (struct jvm_log){.descriptor = -1, .version = version};
+    recording->shared = launch;
+    launch_plan_insert_argument(plan, 1, "-XX:+UnlockDiagnosticVMOptions");
+    launch_plan_insert_argument(plan, 2, "-XX:+DebugNonSafepoints");
+    return recording->wants_events && !recording->has_probes ? add_log(&launch->log, plan) : NULL;
+}

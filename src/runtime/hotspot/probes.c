@@ -1,0 +1,298 @@
+#include "runtime/hotspot/probes.h"
+
+#include "base/units.h"
+#include "runtime/hotspot/frames.h"
+#include "runtime/hotspot/methods.h"
+#include "runtime/hotspot/nmethods.h"
+
+#include <stdio.h>
+
+enum probe_id {
+    OPERATION_STARTS,
+    FULL_COLLECTION_STARTS,
+    PAUSE_ENDS,
+    COMPILATION_STARTS,
+    COMPILATION_ENDS,
+    UNCOMMON_TRAP,
+    CLASS_LOADED,
+    EXCEPTION_MADE,
+    PROBE_COUNT,
+};
+
+static const char *const probed_functions[PROBE_COUNT] = {
+    [OPERATION_STARTS] = "_ZN12VM_Operation8evaluateEv",
+    [FULL_COLLECTION_STARTS] = "_ZN13CollectedHeap16pre_full_gc_dumpEP7GCTimer",
+    [PAUSE_ENDS] = "_ZN13JvmtiGCMarkerD1Ev",
+    [COMPILATION_STARTS] = "_ZN13CompileBroker25invoke_compiler_on_methodEP11CompileTask",
+    [COMPILATION_ENDS] = "_ZN7nmethod31post_compiled_method_load_eventEP16JvmtiThreadState",
+    [UNCOMMON_TRAP] = "_ZN14Deoptimization13uncommon_trapEP10JavaThreadii",
+    [CLASS_LOADED] = "_ZN19ClassLoadingService19notify_class_loadedEP13InstanceKlassb",
+    [EXCEPTION_MADE] = "JVM_FillInStackTrace",
+};
+
+// The VM operations that pause for the collector, with the names that its log gives to the pauses.
+static const struct pause_type {
+    const char *operations;
+    const char *name;
+    bool has_cause;
+} pause_types[] = {
+    {"G1CollectForAllocation G1TryInitiateConcMark GenCollectForAllocation SerialCollectForAllocation "
+     "ParallelGCFailedAllocation ParallelCollectForAllocation CollectForMetadataAllocation",
+     "Young", true},
+    {"G1CollectFull GenCollectFull SerialGCCollect ParallelGCSystemGC ParallelGCCollect ShenandoahFullGC", "Full",
+     true},
+    {"G1PauseRemark CMS_Final_Remark", "Remark", false},
+    {"G1PauseCleanup", "Cleanup", false},
+    {"CGC_Operation", "Remark or Cleanup", false},
+    {"ZMarkStart XMarkStart ZMarkStartYoung ZMarkStartYoungAndOld", "Mark Start", false},
+    {"ZMarkEnd XMarkEnd ZMarkEndYoung ZMarkEndOld", "Mark End", false},
+    {"ZRelocateStart XRelocateStart ZRelocateStartYoung ZRelocateStartOld", "Relocate Start", false},
+    {"ShenandoahInitMark CMS_Initial_Mark", "Init Mark", false},
+    {"ShenandoahFinalMarkStartEvac", "Final Mark", false},
+    {"ShenandoahInitUpdateRefs", "Init Update Refs", false},
+    {"ShenandoahFinalUpdateRefs", "Final Update Refs", false},
+};
+
+static const struct pause_type *const young_pause = &pause_types[0];
+static const struct pause_type *const full_pause = &pause_types[1];
+static const struct pause_type other_pause = {"", "Pause", false};
+
+enum {
+    CAUSE_SIZE = 80,
+    // A collection that is full from the outset says so within microseconds. Later than this, a young one came first.
+    SHORTEST_YOUNG_PAUSE_NS = 500 * MICROSECOND,
+};
+
+struct jvm_probes {
+    struct map pause_types;        // by the vtable pointer of a VM_Operation
+    struct map compilation_starts; // by tid
+    const struct pause_type *pause;
+    uint64_t pause_start_ns; // 0 until an operation is seen to start
+    uint64_t full_start_ns;  // 0 unless this pause has become a full collection
+};
+
+static void find_pause_types(const struct jvm *jvm, struct map *types) {
+    const uint64_t vtable_header_size = 16;
+    for (const struct pause_type *type = pause_types; type < pause_types + ARRAY_SIZE(pause_types); type++) {
+        for (struct str rest = str_from(type->operations); rest.length;) {
+            struct str operation = str_take_word(&rest);
+            char symbol[64];
+            snprintf(symbol, sizeof symbol, "_ZTV%zuVM_%.*s", strlen("VM_") + operation.length, STR_ARG(operation));
+            uint64_t vtable = jvm_find_symbol(jvm, symbol);
+            if (vtable)
+                map_put_pointer(types, vtable + vtable_header_size, (void *)type);
+        }
+    }
+}
+
+static struct probe_read read_of_counter(const struct jvm *jvm, const char *name) {
+    int64_t address = (int64_t)jvm_find_counter(jvm, name);
+    return (struct probe_read){
+        .size = address ? CAUSE_SIZE : 0, .argument = PROBE_ABSOLUTE, .is_string = true, .offsets = {address}};
+}
+
+static void describe_reads(const struct jvm *jvm, struct probe *probe) {
+    const struct jvm_offsets *offsets = &jvm->offsets;
+    struct probe_read *reads = probe->reads;
+    probe->with_stack = probe->id == UNCOMMON_TRAP || probe->id == EXCEPTION_MADE;
+    if (probe->id == OPERATION_STARTS) {
+        reads[0] = (struct probe_read){.size = 8};
+    } else if (probe->id == PAUSE_ENDS) {
+        reads[0] = read_of_counter(jvm, "sun.gc.cause");
+        reads[1] = read_of_counter(jvm, "sun.gc.lastCause");
+    } else if (probe->id == COMPILATION_ENDS) {
+        reads[0] = (struct probe_read){.size = 8, .offsets = {jvm->layout.blob.method}};
+        reads[1] = (struct probe_read){.size = 1, .offsets = {offsets->nmethod_level}};
+        reads[2] = (struct probe_read){.size = 4, .offsets = {offsets->nmethod_entry_bci}};
+    } else if (probe->id == EXCEPTION_MADE) {
+        reads[0] = (struct probe_read){.size = 16, .argument = 1, .hops = 1}; // the header of the handle's object
+    }
+}
+
+size_t jvm_list_probes(struct jvm *jvm, struct probe *probes, size_t capacity) {
+    if (!jvm->probes) {
+        jvm->probes = xcalloc(1, sizeof *jvm->probes);
+        find_pause_types(jvm, &jvm->probes->pause_types);
+    }
+    size_t count = 0;
+    for (uint16_t id = 0; id < PROBE_COUNT && count < capacity; id++) {
+        probes[count] = (struct probe){.id = id, .address = jvm_find_symbol(jvm, probed_functions[id])};
+        describe_reads(jvm, &probes[count]);
+        count += probes[count].address != 0;
+    }
+    return count;
+}
+
+static uint64_t copied_number(const struct probe_hit *hit, size_t read, size_t offset, size_t size) {
+    struct cursor bytes = cursor_over(hit->reads[read].bytes, hit->reads[read].size);
+    cursor_seek(&bytes, offset);
+    return cursor_number(&bytes, size);
+}
+
+static void emit(const struct runtime_recording *recording, const struct probe_hit *hit, const char *type,
+                 uint64_t start_ns, const struct runtime_field *fields, size_t field_count) {
+    runtime_emit_event(recording, &(struct runtime_event){.type = type,
+                                                          .time_ns = start_ns,
+                                                          .duration_ns = hit->time_ns - start_ns,
+                                                          .pid = hit->pid,
+                                                          .tid = hit->tid,
+                                                          .fields = fields,
+                                                          .field_count = field_count});
+}
+
+// Some collectors have put the cause back by the end of the pause, which makes it the last cause.
+static void emit_pause(const struct runtime_recording *recording, const struct probe_hit *hit,
+                       const struct pause_type *type, uint64_t start_ns) {
+    char cause[CAUSE_SIZE + 1] = "";
+    for (size_t i = 0; i < 2 && (i == 0 || strcmp(cause, "No GC") == 0); i++)
+        snprintf(cause, sizeof cause, "%.*s", STR_ARG(((struct str){hit->reads[i].bytes, hit->reads[i].size})));
+    struct runtime_field fields[] = {{"type", type->name, 0}, {"cause", cause, 0}};
+    emit(recording, hit, "gc", start_ns, fields, type->has_cause && cause[0] && strcmp(cause, "No GC") != 0 ? 2 : 1);
+}
+
+static void end_pause(struct jvm_probes *probes, const struct runtime_recording *recording,
+                      const struct probe_hit *hit) {
+    uint64_t start_ns = probes->pause_start_ns;
+    if (start_ns == 0 || start_ns > hit->time_ns)
+        return;
+    if (probes->pause == young_pause && probes->full_start_ns > start_ns + SHORTEST_YOUNG_PAUSE_NS) {
+        struct probe_hit young_end = *hit;
+        young_end.time_ns = probes->full_start_ns;
+        emit_pause(recording, &young_end, young_pause, start_ns);
+        start_ns = probes->full_start_ns;
+    }
+    emit_pause(recording, hit, probes->full_start_ns ? full_pause : probes->pause, start_ns);
+    // One operation may collect again.
+    probes->pause_start_ns = hit->time_ns;
+    probes->full_start_ns = 0;
+}
+
+static void end_compilation(struct jvm *jvm, const struct runtime_recording *recording, const struct probe_hit *hit) {
+    uint64_t start_ns = map_get(&jvm->probes->compilation_starts, (uint64_t)hit->tid);
+    map_remove(&jvm->probes->compilation_starts, (uint64_t)hit->tid);
+    uint64_t level = copied_number(hit, 1, 0, 1);
+    const struct java_method *method = jvm_find_method(jvm, copied_number(hit, 0, 0, 8), hit->time_ns);
+    if (level == 0 || !method)
+        return;
+    struct runtime_field fields[] = {
+        {"function", method->name, 0},
+        {"tier", jvm_tier_name(level), 0},
+        {"level", NULL, (int64_t)level},
+        {"osr", NULL, copied_number(hit, 2, 0, 4) != UINT32_MAX},
+    };
+    emit(recording, hit, "compile", start_ns ? start_ns : hit->time_ns, fields, ARRAY_SIZE(fields));
+}
+
+static bool is_making_exception(const char *function, const char *exception_class, bool *was_own_constructor) {
+    struct str name = str_from(function);
+    if (*was_own_constructor)
+        return str_take_prefix(&name, exception_class) && str_is(name, ".<init>");
+    *was_own_constructor = str_take_prefix(&name, exception_class) && str_is(name, ".<init>");
+    return str_ends_with(name, ".<init>") || str_ends_with(name, ".fillInStackTrace");
+}
+
+// Sets the fields function, file and line to the innermost Java frame, outside an exception's constructors if
+// its class is given. Returns how many it set.
+static size_t describe_place(struct jvm *jvm, const struct probe_hit *hit, const char *exception_class,
+                             struct runtime_field *fields) {
+    bool was_own_constructor = false;
+    for (const struct walk_frame *raw = hit->frames; raw && raw < hit->frames + hit->frame_count; raw++) {
+        if (raw->type != WALK_FRAME_HOTSPOT || raw->variant > HOTSPOT_COMPILED)
+            continue;
+        struct frame_names names;
+        names.count = 0;
+        jvm_name_frame(jvm, raw, hit->time_ns, &names);
+        for (const struct named_frame *frame = names.frames; frame < names.frames + names.count; frame++) {
+            if (exception_class && is_making_exception(frame->function, exception_class, &was_own_constructor))
+                continue;
+            fields[0] = (struct runtime_field){"function", frame->function, 0};
+            fields[1] = (struct runtime_field){"file", frame->file ? frame->file : "", 0};
+            fields[2] = (struct runtime_field){"line", NULL, frame->line};
+            return 3;
+        }
+    }
+    return 0;
+}
+
+// A request is a constant pool index for a class that is not loaded, or else the complement of a reason and an
+// action (share/runtime/deoptimization.hpp).
+static void report_trap(struct jvm *jvm, const struct runtime_recording *recording, const struct probe_hit *hit) {
+    uint32_t request = (uint32_t)hit->arguments[1];
+    char reason[64] = "unloaded";
+    if ((int32_t)request < 0) {
+        uint64_t names = jvm_find_symbol(jvm, "_ZN14Deoptimization17_trap_reason_nameE");
+        uint64_t name = jvm_read_word(jvm, names + 8 * (uint64_t)(~request >> 3 & 31));
+        if (!process_read_string(jvm->process, name, reason, sizeof reason))
+            reason[0] = '\0';
+    }
+    struct runtime_field fields[4] = {{"reason", reason, 0}};
+    emit(recording, hit, "deopt", hit->time_ns, fields, 1 + describe_place(jvm, hit, NULL, fields + 1));
+}
+
+static uint64_t class_of_copied_object(const struct jvm *jvm, const struct probe_hit *hit) {
+    const unsigned compact_header_class_shift = 42; // share/oops/markWord.hpp
+    if (jvm->object_header_size == 16)
+        return copied_number(hit, 0, 8, 8);
+    uint64_t narrow = jvm->object_header_size == 8 ? copied_number(hit, 0, 0, 8) >> compact_header_class_shift
+                                                   : copied_number(hit, 0, 8, 4);
+    uint64_t base = jvm_read_field(jvm, 0,
+                                   "CompressedKlassPointers::_base|CompressedKlassPointers::_narrow_klass._base|"
+                                   "Universe::_narrow_klass._base",
+                                   8);
+    uint64_t shift = jvm_read_field(jvm, 0,
+                                    "CompressedKlassPointers::_shift|CompressedKlassPointers::_narrow_klass._shift|"
+                                    "Universe::_narrow_klass._shift",
+                                    4);
+    return base + (narrow << (shift & 31));
+}
+
+static void report_class(struct jvm *jvm, const struct runtime_recording *recording, const struct probe_hit *hit,
+                         const char *type, uint64_t klass) {
+    AUTO_BUFFER struct buffer name = {0};
+    if (!jvm_add_class_name(jvm, klass, &name))
+        return;
+    struct runtime_field fields[4] = {{"class", buffer_text(&name), 0}};
+    emit(recording, hit, type, hit->time_ns, fields, 1 + describe_place(jvm, hit, name.data, fields + 1));
+}
+
+void jvm_probe_hit(struct jvm *jvm, const struct runtime_recording *recording, const struct probe_hit *hit) {
+    struct jvm_probes *probes = jvm->probes;
+    if (!probes)
+        return;
+    switch (hit->cookie) {
+    case OPERATION_STARTS:
+        probes->pause = map_get_pointer(&probes->pause_types, copied_number(hit, 0, 0, 8));
+        probes->pause = probes->pause ? probes->pause : &other_pause;
+        probes->pause_start_ns = hit->time_ns;
+        probes->full_start_ns = 0;
+        break;
+    case FULL_COLLECTION_STARTS:
+        probes->full_start_ns = probes->full_start_ns ? probes->full_start_ns : hit->time_ns;
+        break;
+    case PAUSE_ENDS:
+        end_pause(probes, recording, hit);
+        break;
+    case COMPILATION_STARTS:
+        map_put(&probes->compilation_starts, (uint64_t)hit->tid, hit->time_ns);
+        break;
+    case COMPILATION_ENDS:
+        end_compilation(jvm, recording, hit);
+        break;
+    case UNCOMMON_TRAP:
+        report_trap(jvm, recording, hit);
+        break;
+    case CLASS_LOADED:
+        report_class(jvm, recording, hit, "class-load", hit->arguments[0]);
+        break;
+    default:
+        report_class(jvm, recording, hit, "exception", class_of_copied_object(jvm, hit));
+    }
+}
+
+void jvm_free_probes(struct jvm *jvm) {
+    if (!jvm->probes)
+        return;
+    map_free(&jvm->probes->pause_types);
+    map_free(&jvm->probes->compilation_starts);
+    free(TAKE(jvm->probes));
+}
