@@ -1,0 +1,152 @@
+// The flame chart: each thread's stacks in time order, over the selected range.
+
+import type { Range } from "../data/profile";
+import type { Analysis } from "../logic/analysis";
+import { buildTrack, type ChartBox, layOutTrack, type Track } from "../logic/chart";
+import { backdrop } from "../logic/colors";
+import { formatOffset, formatSeconds, plural } from "../logic/format";
+import { boxAt } from "../logic/layout";
+import { tileMaker } from "../logic/paint";
+import { fitted, scaled, shifted, span } from "../logic/range";
+import type { Scene, Tile } from "../logic/scene";
+import type { Thread } from "../logic/threads";
+import { Axis, AXIS_HEIGHT } from "./axis";
+import { element, onDrag, type Point, pointIn, resetCanvas } from "./dom";
+import { showFunction } from "./graph_view";
+import type { View } from "./part";
+import type { Store } from "./store";
+import { Surface } from "./surface";
+import { figures, hideTooltip, nodeHeading, showTooltip } from "./tooltip";
+
+const MOST_THREADS = 24;
+const SCROLL_STEP = 60;
+
+interface Lanes {
+  boxes: ChartBox[];
+  headings: Tile[];
+  rows: number;
+}
+
+export class ChartView implements View {
+  private readonly ruler = element("canvas", { class: "ruler" });
+  private readonly surface = new Surface("Flame chart", (at, event) => this.hover(at, event));
+  readonly element = element("div", { class: "view" }, this.ruler, this.surface.element);
+  private readonly tracks = new WeakMap<Thread, Track>();
+  private drawn: { analysis: Analysis; axis: Axis; boxes: ChartBox[] } | null = null;
+
+  constructor(private readonly store: Store) {
+    const { canvas } = this.surface;
+    onDrag(canvas, { start: (from) => this.startPan(from), click: (at) => this.zoomToBox(at) });
+    canvas.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
+    canvas.addEventListener("contextmenu", (event) => {
+      const box = this.boxAt(pointIn(canvas, event));
+      if (!box || !this.drawn) return;
+      event.preventDefault();
+      showFunction(store, this.drawn.analysis, this.drawn.analysis.profile.nodes.fn[box.node]);
+    });
+  }
+
+  draw(analysis: Analysis): void {
+    const { width } = this.surface;
+    const axis = new Axis(analysis.state.range ?? analysis.wholeRange, 0, width);
+    axis.draw(resetCanvas(this.ruler, width, AXIS_HEIGHT), AXIS_HEIGHT);
+    const { boxes, headings, rows } = this.stackThreads(analysis, axis);
+    const { palette, profile } = analysis;
+    const makeTile = tileMaker(analysis);
+    const tiles = boxes.map((box) => {
+      const fn = profile.nodes.fn[box.node];
+      return makeTile(box, fn, box.node, palette.colorOf(fn));
+    });
+    this.drawn = { analysis, axis, boxes };
+    this.surface.show({ width, rows, upward: false, tiles: [...headings, ...tiles] });
+  }
+
+  scenes(): Scene[] {
+    return [this.surface.scene];
+  }
+
+  /** The keys that move the range are the timeline's, and work in every view. */
+  onKey({ key }: KeyboardEvent): boolean {
+    if (key !== "ArrowUp" && key !== "ArrowDown") return false;
+    this.surface.element.scrollBy(0, key === "ArrowUp" ? -SCROLL_STEP : SCROLL_STEP);
+    return true;
+  }
+
+  /** Lays out the busiest threads that have samples in the range, one under another. */
+  private stackThreads(analysis: Analysis, { range, width }: Axis): Lanes {
+    const { series, shape, labelSets, visibleThreads } = analysis;
+    const source = { nodes: analysis.profile.nodes, shape, series, labelSets };
+    const boxes: ChartBox[] = [];
+    const headings: Tile[] = [];
+    let rows = 0;
+    const addHeading = (label: string): void => {
+      headings.push({ x: 0, width, row: rows++, color: backdrop(analysis.dark), label });
+    };
+    for (const [rank, thread] of visibleThreads.entries()) {
+      if (headings.length === MOST_THREADS) {
+        addHeading(`${plural(visibleThreads.length - rank, "less busy thread")} not shown; choose one under Thread`);
+        break;
+      }
+      const track = this.tracks.get(thread) ?? buildTrack(series, thread.samples);
+      this.tracks.set(thread, track);
+      const own = layOutTrack(source, track, range, width);
+      if (own.length === 0) continue;
+      addHeading(thread.name);
+      for (const box of own) boxes.push({ ...box, row: box.row + rows });
+      rows += own.reduce((deepest, box) => Math.max(deepest, box.row), 0) + 1;
+    }
+    return { boxes, headings, rows };
+  }
+
+  private boxAt(at: Point): ChartBox | undefined {
+    return boxAt(this.drawn?.boxes ?? [], at.x, this.surface.rowAt(at));
+  }
+
+  private hover(at: Point, event: MouseEvent): void {
+    const box = this.boxAt(at);
+    this.surface.mark(box ?? null);
+    if (!box || !this.drawn) {
+      hideTooltip();
+      return;
+    }
+    const { analysis, axis } = this.drawn;
+    const pixel = span(axis.range) / axis.width;
+    const times = figures([
+      ["From", formatOffset(axis.timeAt(box.x), pixel)],
+      ["For about", formatSeconds(box.width * pixel)],
+    ]);
+    const heading = nodeHeading(analysis, analysis.profile.nodes.fn[box.node], box.node);
+    showTooltip(event.clientX, event.clientY, ...heading, times);
+  }
+
+  private zoomToBox(at: Point): void {
+    const box = this.boxAt(at);
+    if (!box || !this.drawn) return;
+    const { analysis, axis } = this.drawn;
+    const from = axis.timeAt(box.x);
+    this.store.set({ range: fitted(from, axis.timeAt(box.x + box.width) - from, analysis.wholeRange) });
+  }
+
+  private startPan(from: Point): (to: Point, first: boolean) => void {
+    const drawn = this.drawn;
+    return (to, first) => {
+      if (!drawn) return;
+      const range = shifted(drawn.axis.range, (from.x - to.x) / drawn.axis.width, drawn.analysis.wholeRange);
+      this.store[first ? "set" : "amend"]({ range });
+    };
+  }
+
+  /** Ctrl with the wheel, which is also how a pinch arrives, zooms; a sideways scroll pans. */
+  private wheel(event: WheelEvent): void {
+    const zooms = event.ctrlKey || event.metaKey;
+    if (!this.drawn || (!zooms && Math.abs(event.deltaX) <= Math.abs(event.deltaY))) return;
+    event.preventDefault();
+    const { wholeRange } = this.drawn.analysis;
+    const { width } = this.drawn.axis;
+    const current: Range = this.store.state.range ?? wholeRange;
+    const range = zooms
+      ? scaled(current, Math.exp(event.deltaY / 200), pointIn(this.surface.canvas, event).x / width, wholeRange)
+      : shifted(current, event.deltaX / width, wholeRange);
+    this.store.amend({ range });
+  }
+}

@@ -1,0 +1,108 @@
+// A scrolling canvas that paints a scene. Only the rows in sight are painted, so depth costs nothing.
+
+import { inkOn } from "../logic/colors";
+import type { Box } from "../logic/layout";
+import { FONT, LABEL_PADDING, paintedWidth, ROW_HEIGHT, type Scene, type Tile, tileLabel } from "../logic/scene";
+import { cssColor, element, type Point, pointIn, resetCanvas } from "./dom";
+import { hideTooltip } from "./tooltip";
+
+const ruler = document.createElement("canvas").getContext("2d");
+const characterWidths = new Map<string, number>();
+
+export function characterWidth(character: string): number {
+  let width = characterWidths.get(character);
+  if (width === undefined) {
+    if (ruler) ruler.font = FONT;
+    width = ruler?.measureText(character).width ?? 7;
+    characterWidths.set(character, width);
+  }
+  return width;
+}
+
+export class Surface {
+  readonly canvas = element("canvas");
+  private readonly cursor = element("div", { class: "cursor", hidden: "" });
+  private readonly content = element("div", { class: "content" }, this.canvas, this.cursor);
+  readonly element: HTMLElement;
+  scene: Scene = { width: 0, rows: 0, upward: false, tiles: [] };
+  private height = 0;
+
+  constructor(name: string, onHover: (at: Point, event: MouseEvent) => void) {
+    this.element = element("div", { class: "surface", tabindex: "0", role: "img", "aria-label": name }, this.content);
+    this.element.addEventListener("scroll", () => this.paint());
+    this.canvas.addEventListener("mousemove", (event) => onHover(pointIn(this.canvas, event), event));
+    this.canvas.addEventListener("mouseleave", () => {
+      hideTooltip();
+      this.mark(null);
+    });
+  }
+
+  get width(): number {
+    return Math.max(1, this.element.clientWidth);
+  }
+
+  /** Keeps the rows that were in sight in place, counting from the root. */
+  show(scene: Scene): void {
+    const scrolled = this.element.scrollTop;
+    const fromRoot = this.scene.upward ? this.height - this.canvas.clientHeight - scrolled : scrolled;
+    const inSight = this.element.clientHeight;
+    this.scene = scene;
+    this.height = Math.max(inSight, scene.rows * ROW_HEIGHT);
+    this.content.style.height = `${this.height}px`;
+    this.element.scrollTop = scene.upward ? this.height - inSight - fromRoot : fromRoot;
+    this.mark(null);
+    this.paint();
+  }
+
+  /** The row at a point of the canvas. */
+  rowAt({ y }: Point): number {
+    const offset = y + this.element.scrollTop;
+    return Math.floor((this.scene.upward ? this.height - offset : offset) / ROW_HEIGHT);
+  }
+
+  /** Outlines a box, and returns where it is in the window. */
+  mark(box: Box | null): DOMRect {
+    this.cursor.hidden = !box;
+    if (box) {
+      const place = { left: `${box.x}px`, top: `${this.topOf(box.row)}px`, width: `${Math.max(2, box.width - 1)}px` };
+      Object.assign(this.cursor.style, place);
+    }
+    return box ? this.cursor.getBoundingClientRect() : new DOMRect();
+  }
+
+  /** Scrolls so that `first` is in sight, with as many as will fit of the rows from there to `last`. */
+  reveal(first: number, last = first): void {
+    for (const row of [last, first]) {
+      const top = this.topOf(row);
+      const lowest = top + ROW_HEIGHT - this.element.clientHeight;
+      this.element.scrollTop = Math.min(top, Math.max(lowest, this.element.scrollTop));
+    }
+  }
+
+  private topOf(row: number): number {
+    return this.scene.upward ? this.height - (row + 1) * ROW_HEIGHT : row * ROW_HEIGHT;
+  }
+
+  private paint(): void {
+    const { clientHeight, scrollTop } = this.element;
+    const context = resetCanvas(this.canvas, this.width, clientHeight);
+    const yOf = (tile: Tile): number => this.topOf(tile.row) - scrollTop;
+    const inSight = this.scene.tiles.filter((tile) => yOf(tile) > -ROW_HEIGHT && yOf(tile) < clientHeight);
+    for (const tile of inSight) {
+      context.fillStyle = tile.color;
+      context.fillRect(tile.x, yOf(tile), paintedWidth(tile), ROW_HEIGHT - 1);
+    }
+    context.font = FONT;
+    for (const tile of inSight) {
+      const label = tileLabel(tile, characterWidth);
+      if (!label) continue;
+      context.fillStyle = inkOn(tile.color);
+      context.fillText(label, tile.x + LABEL_PADDING, yOf(tile) + 13);
+    }
+    if (this.scene.tiles.length > 0) return;
+    context.fillStyle = cssColor("muted");
+    context.textAlign = "center";
+    context.fillText("No samples in this selection", this.width / 2, clientHeight / 2);
+    context.textAlign = "start";
+  }
+}
