@@ -1,0 +1,151 @@
+#include "runtime/python/gc_watch.h"
+
+#include "base/units.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <sys/uio.h>
+
+#define LOOK_INTERVAL (2 * MILLISECOND)
+#define DOZE_INTERVAL (250 * MILLISECOND)
+#define IDLE_AFTER SECOND
+
+enum {
+    MAX_SIGHTINGS = 4096,
+    WATCHES_PER_INTERVAL = 8, // more than this many slow the looks down
+};
+
+struct gc_watch {
+    pid_t pid, tid;
+    uint64_t address;
+    bool has_counters;
+    struct gc_counters counters;
+    int64_t looked_ns;
+    int64_t started_ns; // of the collection that is under way, or 0
+    int64_t cpu_ns, busy_ns;
+    gc_sighting_vector sightings;
+};
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    pthread_t thread;
+    bool is_running;
+    VECTOR(struct gc_watch *) watches;
+} watcher = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+
+// A collection is taken to start and end halfway between two looks. Most young ones fall between two and get no time,
+// and a few get a whole interval, so that the sum is right. The time goes to the oldest generation that was collected.
+static void note_collections(struct gc_watch *watch, const struct gc_counters *now, int64_t boundary_ns) {
+    for (unsigned generation = GC_GENERATIONS; generation-- > 0;) {
+        int64_t count = now->generations[generation].collections - watch->counters.generations[generation].collections;
+        if (count <= 0 || watch->sightings.count >= MAX_SIGHTINGS)
+            continue;
+        int64_t start = watch->started_ns ? watch->started_ns : boundary_ns;
+        vector_push(&watch->sightings,
+                    (struct gc_sighting){(uint64_t)start, (uint64_t)(boundary_ns - start), generation, count,
+                                         now->generations[generation].collected -
+                                             watch->counters.generations[generation].collected});
+        watch->started_ns = 0;
+    }
+}
+
+static void look(struct gc_watch *watch) {
+    struct {
+        struct gc_counters counters;
+        int32_t collecting;
+    } state;
+    struct iovec local = {&state, sizeof state};
+    struct iovec remote = {(void *)(uintptr_t)watch->address, sizeof state};
+    if (process_vm_readv(watch->tid, &local, 1, &remote, 1, 0) != (ssize_t)sizeof state ||
+        (uint32_t)state.collecting > 1)
+        return;
+    int64_t now = clock_ns(CLOCK_MONOTONIC);
+    int64_t boundary = now - MIN(now - watch->looked_ns, DOZE_INTERVAL) / 2;
+    if (watch->has_counters)
+        note_collections(watch, &state.counters, boundary);
+    if (!state.collecting || watch->started_ns == 0)
+        watch->started_ns = state.collecting ? boundary : 0;
+    watch->counters = state.counters;
+    watch->has_counters = true;
+    watch->looked_ns = now;
+}
+
+static void *run_watcher(void *unused) {
+    pthread_mutex_lock(&watcher.lock);
+    while (watcher.watches.count > 0) {
+        int64_t now = clock_ns(CLOCK_MONOTONIC);
+        int64_t busy_count = 0;
+        VECTOR_FOR_EACH(watch, &watcher.watches) {
+            if (now - (*watch)->busy_ns < IDLE_AFTER) {
+                look(*watch);
+                busy_count++;
+            }
+        }
+        int64_t next =
+            now + (busy_count ? LOOK_INTERVAL * (1 + (busy_count - 1) / WATCHES_PER_INTERVAL) : DOZE_INTERVAL);
+        pthread_cond_clockwait(&watcher.changed, &watcher.lock, CLOCK_MONOTONIC,
+                               &(struct timespec){next / SECOND, next % SECOND});
+    }
+    pthread_mutex_unlock(&watcher.lock);
+    return unused;
+}
+
+struct gc_watch *gc_watch_start(pid_t pid, uint64_t counters, bool is_from_birth) {
+    struct gc_watch *watch = xcalloc(1, sizeof *watch);
+    *watch = (struct gc_watch){.pid = pid, .tid = pid, .address = counters, .has_counters = is_from_birth};
+    watch->busy_ns = watch->looked_ns = clock_ns(CLOCK_MONOTONIC);
+    look(watch);
+    pthread_mutex_lock(&watcher.lock);
+    vector_push(&watcher.watches, watch);
+    if (!watcher.is_running) {
+        sigset_t all;
+        sigset_t before;
+        sigfillset(&all);
+        pthread_sigmask(SIG_SETMASK, &all, &before);
+        watcher.is_running = pthread_create(&watcher.thread, NULL, run_watcher, NULL) == 0;
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
+    }
+    pthread_mutex_unlock(&watcher.lock);
+    pthread_cond_signal(&watcher.changed);
+    return watch;
+}
+
+void gc_watch_take(struct gc_watch *watch, pid_t live_tid, gc_sighting_vector *sightings) {
+    const int64_t noticeable = 2 * MILLISECOND;
+    clockid_t clock;
+    int64_t cpu_ns = clock_getcpuclockid(watch->pid, &clock) == 0 ? clock_ns(clock) : 0;
+    int64_t now = clock_ns(CLOCK_MONOTONIC);
+    pthread_mutex_lock(&watcher.lock);
+    watch->tid = live_tid;
+    if (cpu_ns - watch->cpu_ns >= noticeable) {
+        if (now - watch->busy_ns >= IDLE_AFTER)
+            pthread_cond_signal(&watcher.changed);
+        watch->busy_ns = now;
+    }
+    watch->cpu_ns = cpu_ns;
+    look(watch);
+    *sightings = watch->sightings;
+    watch->sightings = (gc_sighting_vector){0};
+    pthread_mutex_unlock(&watcher.lock);
+}
+
+void gc_watch_stop(struct gc_watch *watch) {
+    if (!watch)
+        return;
+    pthread_mutex_lock(&watcher.lock);
+    size_t place = 0;
+    while (watcher.watches.items[place] != watch)
+        place++;
+    watcher.watches.items[place] = vector_last(&watcher.watches);
+    bool is_last = --watcher.watches.count == 0;
+    pthread_mutex_unlock(&watcher.lock);
+    if (is_last && watcher.is_running) {
+        pthread_cond_signal(&watcher.changed);
+        pthread_join(watcher.thread, NULL);
+        watcher.is_running = false;
+        vector_free(&watcher.watches);
+    }
+    vector_free(&watch->sightings);
+    free(watch);
+}
