@@ -144,6 +144,8 @@ static void deliver_stack(struct delivery *delivery, const struct bpf_stack_reco
         emit(delivery, &sample, KIND_WALL);
     } else if (head->type == RECORD_WAIT_BEGIN) {
         waits_begin(&delivery->waits, head, &sample);
+    } else if (head->type == RECORD_WAIT) {
+        waits_add_whole(&delivery->waits, record, &sample);
     } else if (head->type == RECORD_IO) {
         sample.time_ns = record->since_ns;
         sample.waiting = WAITING_IO;

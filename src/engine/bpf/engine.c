@@ -24,6 +24,7 @@ struct bpf_engine {
     bool is_started;
     bool follows_threads;
     uint32_t swept_revision;
+    uint64_t swept_ns;
     uint64_t next_sweep_ns;
     uint64_t lost;
     uint64_t dropped_hits;
@@ -216,10 +217,8 @@ static struct error *bpf_start(struct engine *engine) {
     send_changes(bpf);
     TRY(open_timers(bpf));
     TRY(programs_attach(&bpf->programs, "on_fork"));
-    if (watches_switches(bpf)) {
-        TRY(programs_attach(&bpf->programs, "on_wakeup"));
-        TRY(programs_attach(&bpf->programs, "on_switch"));
-    }
+    if (watches_switches(bpf))
+        TRY(programs_attach_scheduler(&bpf->programs));
     if (bpf->settings.wants_io) {
         TRY(programs_attach(&bpf->programs, "on_syscall_return"));
         TRY(programs_attach(&bpf->programs, "on_syscall"));
@@ -243,8 +242,9 @@ static uint64_t sweep_due(const struct bpf_engine *bpf, uint64_t now) {
     if (!delivery->images.uses_trigger[TRIGGER_TRACEPOINT] || !bpf->is_started || delivery->stopped_ns != 0)
         return 0;
     bool is_thinning = now < delivery->waits.thinned_ns + SWEEP_AFTER_THINNING_NS;
-    bool has_news = bpf->swept_revision != delivery->images.last_revision;
-    return is_thinning || has_news ? MAX(bpf->next_sweep_ns, 1) : 0;
+    if (bpf->swept_revision != delivery->images.last_revision)
+        return MAX(MIN(bpf->next_sweep_ns, bpf->swept_ns + SWEEP_INTERVAL_NS), 1);
+    return is_thinning ? bpf->next_sweep_ns : 0;
 }
 
 static struct error *sweep(struct bpf_engine *bpf) {
@@ -253,7 +253,10 @@ static struct error *sweep(struct bpf_engine *bpf) {
     TRY(programs_sweep(&bpf->programs));
     uint64_t cost = (uint64_t)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - start);
     delivery_drain(&bpf->delivery);
-    bpf->next_sweep_ns = now_ns() + MAX(SWEEP_INTERVAL_NS, 200 * cost);
+    // With that hook, sweeps only let a long wait be seen before it ends.
+    uint64_t interval = bpf->programs.status->has_resume_hook ? 10 * SWEEP_INTERVAL_NS : SWEEP_INTERVAL_NS;
+    bpf->swept_ns = now_ns();
+    bpf->next_sweep_ns = bpf->swept_ns + MAX(interval, 200 * cost);
     return NULL;
 }
 

@@ -29,8 +29,9 @@ static bool kernel_is_at_least(long major, long minor) {
     struct utsname system;
     if (uname(&system) != 0)
         return false;
+    const char *pretended = getenv("WICK_BPF_KERNEL");
     char *rest = NULL;
-    long own_major = strtol(system.release, &rest, 10);
+    long own_major = strtol(pretended ? pretended : system.release, &rest, 10);
     long own_minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
     return own_major > major || (own_major == major && own_minor >= minor);
 }
@@ -83,11 +84,12 @@ static void choose_hooks(struct programs *programs, const struct bpf_settings *s
     bool waits = settings->wants_waits || settings->wants_locks;
     bpf_program__set_autoload(find_hook(programs, "on_switch"), waits);
     bpf_program__set_autoload(find_hook(programs, "on_wakeup"), waits);
+    bpf_program__set_autoload(find_hook(programs, "on_resume"), waits);
     bpf_program__set_autoload(find_hook(programs, "on_syscall"), settings->wants_io);
     bpf_program__set_autoload(find_hook(programs, "on_syscall_return"), settings->wants_io);
     bpf_program__set_autoload(find_hook(programs, "on_sweep"), waits || settings->wants_io);
     // Before 6.10 such a link saw only the main thread of its process.
-    programs->has_multi_probes = kernel_is_at_least(6, 10) && !getenv("WICK_BPF_SINGLE_PROBES");
+    programs->has_multi_probes = kernel_is_at_least(6, 10);
     if (programs->has_multi_probes)
         bpf_program__set_expected_attach_type(find_hook(programs, "on_probe"), ATTACH_UPROBE_MULTI);
 }
@@ -184,6 +186,16 @@ struct error *programs_attach(struct programs *programs, const char *name) {
         return error_errno(errno, "cannot attach to %s", bpf_program__section_name(program));
     vector_push(&programs->links, link);
     return NULL;
+}
+
+struct error *programs_attach_scheduler(struct programs *programs) {
+    if (kernel_is_at_least(6, 16)) {
+        struct error *missing = programs_attach(programs, "on_resume");
+        programs->status->has_resume_hook = !missing;
+        error_free(missing);
+    }
+    TRY(programs_attach(programs, "on_wakeup"));
+    return programs_attach(programs, "on_switch");
 }
 
 struct error *programs_sweep(struct programs *programs) {

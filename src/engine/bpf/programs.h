@@ -1,5 +1,6 @@
 // Loads the embedded BPF objects and attaches their programs. WICK_DEBUG_BPF=1 prints libbpf's messages, the
 // verifier's log of a program that it rejects, and the time that each object takes to load.
+// WICK_BPF_KERNEL=6.1 makes the engine do without what later kernels added.
 #pragma once
 
 #include "base/error.h"
@@ -44,6 +45,7 @@ int programs_hook(const struct programs *programs, const char *name);
 
 // Attaches a hook to its tracepoint, until programs_free().
 MUST_USE struct error *programs_attach(struct programs *programs, const char *name);
+MUST_USE struct error *programs_attach_scheduler(struct programs *programs);
 // Runs the hook `on_sweep` for every task.
 MUST_USE struct error *programs_sweep(struct programs *programs);
 

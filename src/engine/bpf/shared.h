@@ -20,8 +20,9 @@ struct bpf_settings {
 // The one value of the `status` map.
 struct bpf_status {
     uint64_t lost;
-    uint64_t dropped_hits;  // of probes, by their rate limit
-    uint64_t is_last_sweep; // set by the engine: report the I/O calls that have not returned
+    uint64_t dropped_hits;    // of probes, by their rate limit
+    uint64_t has_resume_hook; // set by the engine, like the next
+    uint64_t is_last_sweep;   // report the I/O calls that have not returned
 };
 
 // A process's program, as the walker needs it. A fork copies it and an exec clears it.
@@ -117,6 +118,7 @@ enum bpf_record_type {
     // These are a `struct bpf_stack_record`.
     RECORD_CPU,        // weight: the timer's period
     RECORD_WAIT_BEGIN, // weight: how many waits it stands for; value: the thread's state
+    RECORD_WAIT,       // the same for a wait that has just ended
     RECORD_IO,         // weight: ns; value: bytes
     RECORD_PROBE,      // value: the cookie
     // These are a `struct bpf_record` alone.
@@ -141,7 +143,8 @@ struct bpf_record {
 // not 0, the registers at which the walk stopped and a copy of the stack from their rsp up.
 struct bpf_stack_record {
     struct bpf_record head;
-    uint64_t since_ns; // when an I/O call began
+    uint64_t since_ns; // when an I/O call or a whole wait began
+    uint64_t woken_ns;
     uint32_t mappings; // the image's
     uint32_t cost_ns;
     uint32_t remainder_size;

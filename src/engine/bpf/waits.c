@@ -121,12 +121,23 @@ void waits_claim(struct waits *waits, const struct bpf_record *record, const str
     wait->walked_ns = walked_ns;
 }
 
-// Takes a wait out of the table and delivers the rest of it. `woken_ns` is 0 if the thread was not seen to be woken.
-static void end_wait(struct waits *waits, struct wait *wait, uint64_t woken_ns, uint64_t time_ns) {
-    map_remove(&waits->by_tid, (uint64_t)wait->sample.tid);
+// `woken_ns` is 0 if the thread was not seen to be woken.
+static void deliver_rest(struct waits *waits, struct wait *wait, uint64_t woken_ns, uint64_t time_ns) {
     deliver(waits, wait, wait->sample.waiting, woken_ns != 0 ? MIN(woken_ns, time_ns) : time_ns);
     deliver(waits, wait, WAITING_RUN_QUEUE, time_ns);
+}
+
+static void end_wait(struct waits *waits, struct wait *wait, uint64_t woken_ns, uint64_t time_ns) {
+    map_remove(&waits->by_tid, (uint64_t)wait->sample.tid);
+    deliver_rest(waits, wait, woken_ns, time_ns);
     free(wait);
+}
+
+void waits_add_whole(struct waits *waits, const struct bpf_stack_record *record, const struct raw_sample *stack) {
+    struct wait wait = {.sample = *stack, .delivered_ns = record->since_ns, .scale = record->head.weight};
+    wait.sample.waiting = wait_reason_of(record->head.syscall, record->head.value);
+    waits->thinned_ns = record->head.time_ns;
+    deliver_rest(waits, &wait, record->woken_ns, record->head.time_ns);
 }
 
 void waits_end(struct waits *waits, const struct bpf_record *record) {

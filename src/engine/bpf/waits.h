@@ -25,6 +25,8 @@ void waits_begin(struct waits *waits, const struct bpf_record *record, const str
 void waits_claim(struct waits *waits, const struct bpf_record *record, const struct raw_sample *stack,
                  uint64_t walked_ns);
 void waits_end(struct waits *waits, const struct bpf_record *record);
+// Delivers a wait that was reported only at its end.
+void waits_add_whole(struct waits *waits, const struct bpf_stack_record *record, const struct raw_sample *stack);
 
 // Delivers the pieces that are due. Every record up to `time_ns` must have been seen.
 void waits_advance(struct waits *waits, uint64_t time_ns);

@@ -5,8 +5,7 @@
 #include "engine/bpf/kernel/thinning.h"
 #include "engine/bpf/syscalls_x86_64.h"
 
-// When calls are thinned, one that reaches either of these is still always kept, and a smaller one in proportion.
-#define CERTAIN_IO_NS 1000000
+// When calls are thinned, one that moves this much is still always kept.
 #define CERTAIN_IO_BYTES (1 << 20)
 
 SEC("raw_tp/sys_enter")
@@ -19,11 +18,6 @@ int on_syscall(struct bpf_raw_tracepoint_args *context) {
     if (thread)
         thread->io_since_ns = bpf_ktime_get_ns();
     return 0;
-}
-
-WALK_INLINE uint64_t scale_for_size(uint64_t scale, uint64_t size, uint64_t certain) {
-    uint64_t by_size = certain / (size + 1) + 1;
-    return by_size < scale ? by_size : scale;
 }
 
 SEC("raw_tp/sys_exit")
@@ -39,9 +33,9 @@ int on_syscall_return(struct bpf_raw_tracepoint_args *context) {
     uint64_t bytes = result > 0 && syscall_moves_bytes(syscall) ? (uint64_t)result : 0;
     thread->io_since_ns = 0;
 
-    uint64_t scale = thinning_scale(STREAM_IO, now);
-    scale = scale_for_size(scale_for_size(scale, duration, CERTAIN_IO_NS), bytes, CERTAIN_IO_BYTES);
-    if (!one_in((uint32_t)scale))
+    uint32_t scale = scale_for_duration(thinning_scale(STREAM_IO, now), STREAM_IO, now, duration);
+    scale = scale_for_size(scale, bytes, CERTAIN_IO_BYTES);
+    if (!one_in(scale))
         return 0;
     uint32_t pid = pid_of(task);
     const struct bpf_image *image = target_image(task, pid);

@@ -39,8 +39,9 @@ struct thread {
     uint64_t timer_period;
     uint32_t pid;
     uint32_t tid;
-    uint32_t revision;   // of the image that its wait was walked with
-    uint32_t is_thinned; // its wait stands for others too, or is not reported
+    uint32_t revision; // of the image that its wait was walked with
+    uint32_t scale;    // one in this many waits was being kept when this one began
+    uint32_t state;    // the kernel's, then
 };
 
 // By the address of the task.

@@ -1,8 +1,9 @@
 // Time off the CPU. A thread's stack is walked as it leaves the CPU, and its return is reported in a small record.
 //
-// When switches are thinned, a rare long wait would be either missed or multiplied. So the engine also sweeps over
-// the threads now and then: a long wait that a sweep meets is counted exactly, whatever its coin was. A sweep
-// also finds the threads that were asleep before the recording began.
+// When switches are thinned, a rare long wait would be either missed or multiplied. Linux 6.16 has a tracepoint
+// where a thread resumes with its stack unchanged, so there the choice is put off until the length is known. The
+// engine also sweeps over the threads now and then: a long wait that a sweep meets is counted exactly, whatever its
+// coin was. A sweep also finds the threads that were asleep before the recording began.
 #pragma once
 
 #include "engine/bpf/kernel/targets.h"
@@ -16,9 +17,16 @@ WALK_INLINE bool is_wanted_wait(int32_t syscall, uint64_t state) {
     return settings.wants_waits || (settings.wants_locks && state != 0 && syscall_is_futex(syscall));
 }
 
-WALK_INLINE void end_wait(struct thread *thread) {
-    if (!(__sync_lock_test_and_set(&thread->wait, 0) & WAIT_REPORTED))
-        return;
+WALK_INLINE bool has_resume_hook(void) {
+    const struct bpf_status *engine = status_totals();
+    return engine && engine->has_resume_hook;
+}
+
+// Returns when the wait began if it has not been reported, and otherwise 0.
+WALK_INLINE uint64_t end_wait(struct thread *thread) {
+    uint64_t wait = __sync_lock_test_and_set(&thread->wait, 0);
+    if (!(wait & WAIT_REPORTED))
+        return wait;
     struct bpf_record record = {
         .type = RECORD_WAIT_END,
         .pid = thread->pid,
@@ -27,20 +35,22 @@ WALK_INLINE void end_wait(struct thread *thread) {
         .value = thread->woken_ns,
     };
     bpf_ringbuf_output(&ring, &record, sizeof record, BPF_RB_NO_WAKEUP);
+    return 0;
 }
 
 SEC("raw_tp/sched_wakeup")
 int on_wakeup(struct bpf_raw_tracepoint_args *context) {
     struct thread *thread = find_thread((const void *)context->args[0]);
     if (thread && thread->wait != 0 && thread->woken_ns == 0)
-        thread->woken_ns = thread->wait & WAIT_REPORTED ? bpf_ktime_get_ns() : thread->wait;
+        thread->woken_ns = bpf_ktime_get_ns();
     return 0;
 }
 
 // Its arguments are (preempted, previous, next, previous's state), and the previous task is still the current one.
 SEC("raw_tp/sched_switch")
 int on_switch(struct bpf_raw_tracepoint_args *context) {
-    struct thread *next = find_thread((const void *)context->args[2]);
+    bool chooses_later = has_resume_hook();
+    struct thread *next = chooses_later ? 0 : find_thread((const void *)context->args[2]);
     if (next)
         end_wait(next);
 
@@ -56,9 +66,10 @@ int on_switch(struct bpf_raw_tracepoint_args *context) {
 
     uint64_t now = bpf_ktime_get_ns() & ~WAIT_REPORTED;
     uint32_t scale = thinning_scale(STREAM_WAITS, now);
-    struct job *job = one_in(scale) ? claim_job() : 0;
+    struct job *job = scale == 1 || (!chooses_later && one_in(scale)) ? claim_job() : 0;
     thread->woken_ns = state == 0 ? now : 0;
-    thread->is_thinned = scale > 1;
+    thread->scale = scale;
+    thread->state = (uint32_t)state;
     thread->wait = now | (job ? WAIT_REPORTED : 0);
     if (!job)
         return 0;
@@ -68,6 +79,33 @@ int on_switch(struct bpf_raw_tracepoint_args *context) {
     thread->pid = pid;
     thread->tid = job->record.head.tid;
     thread->revision = image->revision;
+    prepare_walk(job, task, image);
+    add_kernel_stack(job, context);
+    start_walk(job, context, &tracepoint_walkers);
+    return 0;
+}
+
+SEC("raw_tp/sched_exit_tp")
+int on_resume(void *context) {
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread *thread = find_thread(task);
+    uint64_t since = thread ? end_wait(thread) : 0;
+    if (since == 0)
+        return 0;
+    uint64_t now = bpf_ktime_get_ns();
+    uint32_t scale = scale_for_duration(thread->scale, STREAM_WAITS, now, now - since);
+    if (!one_in(scale))
+        return 0;
+    uint32_t pid = pid_of(task);
+    const struct bpf_image *image = target_image(task, pid);
+    struct job *job = image ? claim_job() : 0;
+    if (!job)
+        return 0;
+    describe_task(&job->record.head, RECORD_WAIT, task, pid, now);
+    job->record.head.weight = scale;
+    job->record.head.value = thread->state;
+    job->record.since_ns = since;
+    job->record.woken_ns = thread->woken_ns;
     prepare_walk(job, task, image);
     add_kernel_stack(job, context);
     start_walk(job, context, &tracepoint_walkers);
@@ -91,7 +129,7 @@ WALK_INLINE void claim_wait(struct task_struct *task, struct thread *thread, uin
     uint64_t now = bpf_ktime_get_ns() & ~WAIT_REPORTED;
     uint64_t wait = thread->wait;
     bool is_walked = wait & WAIT_REPORTED && thread->revision == revision;
-    if (wait != 0 && (thread->woken_ns != 0 || (thread->is_thinned ? now - wait < LONG_WAIT_NS : is_walked)))
+    if (wait != 0 && (thread->woken_ns != 0 || (thread->scale > 1 ? now - wait < LONG_WAIT_NS : is_walked)))
         return;
     // The record takes its place in the ring first, so that it precedes the end of the wait.
     struct bpf_sleeper_record *record = bpf_ringbuf_reserve(&ring, sizeof *record, 0);
@@ -109,7 +147,7 @@ WALK_INLINE void claim_wait(struct task_struct *task, struct thread *thread, uin
         bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
         return;
     }
-    thread->is_thinned = false;
+    thread->scale = 1;
     thread->revision = revision;
     bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
 }
