@@ -135,6 +135,9 @@ struct engine_type {
     struct error *(*add_probe)(struct engine *engine, struct process *process, const struct probe *probe,
                                uint32_t cookie);
 
+    // Takes all of a process's probes away. NULL if the engine has none.
+    void (*remove_probes)(struct engine *engine, struct process *process);
+
     struct error *(*start)(struct engine *engine);
     struct error *(*set_frequency)(struct engine *engine, unsigned frequency);
 

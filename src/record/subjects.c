@@ -67,6 +67,10 @@ void subjects_settle(struct recorder *recorder, struct subject *subject) {
     if (!subject->in_engine || recorder->stopped_at)
         return;
     vms_attach(target, recorder->now);
+    FOR_EACH_VM(i, target) {
+        if (TAKE_LEAVING(target->vms[i].vm.drops_probes, false))
+            recorder->engine_type->remove_probes(recorder->engine, &target->process);
+    }
     if (!target->is_changed)
         return;
     target->is_changed = false;

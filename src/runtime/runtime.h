@@ -110,6 +110,7 @@ struct vm {
     struct process *process;
     void *state;          // the runtime's own; NULL at first
     char description[64]; // set by attach: "CPython 3.11.2"
+    bool drops_probes;    // set by a runtime whose probes turn out to cost too much: the process loses them all
     bool names_changed;   // see runtime_forget_names()
 };
 

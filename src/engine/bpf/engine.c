@@ -174,6 +174,10 @@ static struct error *bpf_add_probe(struct engine *engine, struct process *proces
     return bpf_update_process(engine, process);
 }
 
+static void bpf_remove_probes(struct engine *engine, struct process *process) {
+    probes_remove(&self(engine)->delivery.probes, process->pid);
+}
+
 // A table or a probe that the kernel will not take spoils some stacks or events, but not the recording.
 static void warn_of(struct bpf_engine *bpf, struct error *error) {
     if (error)
@@ -330,6 +334,7 @@ const struct engine_type engine_bpf = {
     .update_process = bpf_update_process,
     .remove_process = bpf_remove_process,
     .add_probe = bpf_add_probe,
+    .remove_probes = bpf_remove_probes,
     .start = bpf_start,
     .set_frequency = bpf_set_frequency,
     .poll = bpf_poll,

@@ -7,11 +7,15 @@
 enum {
     FIRST_LOGGING_MINOR = 15,
     MAX_INTERPRETERS = 1024,
-    MAX_EVENTS_PER_SIGHTING = 256,
+    MAX_EVENTS_PER_SIGHTING = 4096,
     // How far before the counters the youngest generation's `threshold` and `count` lie.
     YOUNG_BEFORE_COUNTERS = 88,
     YOUNG_BEFORE_COUNTERS_314 = 80,
 };
+
+// Two hits cost about 24 µs, so one collection in this long is 0.5% of a CPU. A burst, as at start-up, is let through.
+#define AFFORDABLE_INTERVAL (5 * MILLISECOND)
+#define AFFORDABLE_BURST (1000 * AFFORDABLE_INTERVAL)
 
 enum probe_id {
     PROBE_START,
@@ -120,7 +124,7 @@ size_t python_gc_list_probes(struct python_gc *gc, const struct python_image *im
 void python_gc_probe_hit(struct python_gc *gc, struct vm *vm, const struct probe_hit *hit) {
     struct gc_counters now;
     int32_t young[2]; // threshold, count
-    if (hit->reads[0].size != sizeof now || hit->reads[1].size != sizeof young)
+    if (!gc->has_probes || hit->reads[0].size != sizeof now || hit->reads[1].size != sizeof young)
         return;
     memcpy(&now, hit->reads[0].bytes, sizeof now);
     memcpy(young, hit->reads[1].bytes, sizeof young);
@@ -140,6 +144,12 @@ void python_gc_probe_hit(struct python_gc *gc, struct vm *vm, const struct probe
     gc->collector_tid = hit->tid;
     gc->was_due = young[1] > young[0];
     gc->counters = now;
+    if (has_ended)
+        gc->paid_until_ns = MAX(gc->paid_until_ns, hit->time_ns) + AFFORDABLE_INTERVAL;
+    if (gc->paid_until_ns > hit->time_ns + AFFORDABLE_BURST) {
+        gc->has_probes = false;
+        gc->has_counters = vm->drops_probes = true;
+    }
 }
 
 // New interpreters go to the front of the list.
@@ -178,13 +188,13 @@ static void emit_entry(struct python_gc *gc, struct vm *vm, unsigned generation,
         (uint64_t)entry->start_ns, (uint64_t)(entry->stop_ns - entry->start_ns), .generation = generation,
         .collected = entry->collected - gc->counters.generations[generation].collected, .timing = "exact"};
     double missed_ns = (entry->seconds - gc->logged_seconds[generation]) * SECOND - (double)collection.duration_ns;
-    if (gc->has_read_log && missed > 0 && missed_ns > 0 && missed_ns < (double)entry->start_ns)
+    if (gc->has_counters && missed > 0 && missed_ns > 0 && missed_ns < (double)entry->start_ns)
         emit_several(vm,
                      (struct collection){collection.time_ns - (uint64_t)missed_ns,
                                          (uint64_t)missed_ns / (uint64_t)missed, .generation = generation,
                                          .timing = "mean"},
                      missed, true);
-    if (gc->has_read_log)
+    if (gc->has_counters)
         emit(vm, &collection);
     gc->counters.generations[generation].collections = entry->collections;
     gc->counters.generations[generation].collected = entry->collected;
@@ -193,7 +203,6 @@ static void emit_entry(struct python_gc *gc, struct vm *vm, unsigned generation,
 
 // Each generation has a ring of entries and then a word with its index.
 static void read_log(struct python_gc *gc, struct vm *vm, const struct python_image *image, uint64_t address) {
-    gc->has_read_log |= gc->is_from_birth;
     for (unsigned generation = 0; generation < GC_GENERATIONS; generation++) {
         struct log_entry entries[YOUNG_LOG_SIZE];
         size_t count = image->version.is_free_threaded ? 1 : generation == 0 ? YOUNG_LOG_SIZE : OLD_LOG_SIZE;
@@ -204,7 +213,7 @@ static void read_log(struct python_gc *gc, struct vm *vm, const struct python_im
             emit_entry(gc, vm, generation, &entries[i]);
         address += count * sizeof entries[0] + sizeof(uint64_t);
     }
-    gc->has_read_log = true;
+    gc->has_counters = true;
 }
 
 static void emit_sightings(struct python_gc *gc, struct vm *vm) {
@@ -229,7 +238,7 @@ void python_gc_poll(struct python_gc *gc, struct vm *vm, const struct python_ima
     if (image->version.minor >= FIRST_LOGGING_MINOR)
         read_log(gc, vm, image, python_read_pointer(image, counters));
     else
-        gc->watch = gc_watch_start(vm->process->pid, counters, gc->is_from_birth);
+        gc->watch = gc_watch_start(vm->process->pid, counters, gc->has_counters ? &gc->counters : NULL);
 }
 
 void python_gc_free(struct python_gc *gc) {

@@ -91,9 +91,11 @@ static void *run_watcher(void *unused) {
     return unused;
 }
 
-struct gc_watch *gc_watch_start(pid_t pid, uint64_t counters, bool is_from_birth) {
+struct gc_watch *gc_watch_start(pid_t pid, uint64_t address, const struct gc_counters *known) {
     struct gc_watch *watch = xcalloc(1, sizeof *watch);
-    *watch = (struct gc_watch){.pid = pid, .tid = pid, .address = counters, .has_counters = is_from_birth};
+    *watch = (struct gc_watch){.pid = pid, .tid = pid, .address = address, .has_counters = known != NULL};
+    if (known)
+        watch->counters = *known;
     watch->busy_ns = watch->looked_ns = clock_ns(CLOCK_MONOTONIC);
     look(watch);
     pthread_mutex_lock(&watcher.lock);

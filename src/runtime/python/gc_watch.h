@@ -28,8 +28,8 @@ typedef VECTOR(struct gc_sighting) gc_sighting_vector;
 
 struct gc_watch;
 
-// `counters` is their address in the process. From the process's birth, if `is_from_birth`, and otherwise from now.
-struct gc_watch *gc_watch_start(pid_t pid, uint64_t counters, bool is_from_birth);
+// `address` is that of the counters. Collections since `known` are reported, or without it those from now on.
+struct gc_watch *gc_watch_start(pid_t pid, uint64_t address, const struct gc_counters *known);
 // Hands over what was seen. It also keeps the watch awake, and tells it a thread to read through.
 void gc_watch_take(struct gc_watch *watch, pid_t live_tid, gc_sighting_vector *sightings);
 // Accepts NULL. The thread ends with the last watch.

@@ -40,7 +40,7 @@ static enum attach_result attach(struct vm *vm, const struct vm *parent) {
         }
         python_describe_walk(&python.image, vm->process->walk);
         python.nameless_collector = python_gc_find_collector(&python.image);
-        python.gc.is_from_birth = vm->process->launched;
+        python.gc.has_counters = vm->process->launched;
     }
     object_hold(python.image.object);
     snprintf(vm->description, sizeof vm->description, "CPython %s", python.image.version.text);
