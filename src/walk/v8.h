@@ -17,6 +17,8 @@
 
 #include "walk/v8_x86_64.h"
 
+#define V8_LARGEST_MARKER 126
+
 enum v8_frame_slot {
     V8_SLOT_REGEXP = 32,
     V8_SLOT_EXIT_FUNCTION = 24,
@@ -109,8 +111,10 @@ WALK_INLINE void v8_emit_frame(struct walk *walk) {
         v8_emit(walk, V8_FRAME_BUILTIN, has_function ? v8_slot(walk, V8_SLOT_EXIT_FUNCTION) : 0);
     } else if (context == layout->regexp_marker) {
         v8_emit_regexp(walk);
-    } else if (context != 0 && !v8_is_object(context)) {
+    } else if (context != 0 && context <= V8_LARGEST_MARKER) {
         walk_emit(walk, WALK_FRAME_V8, 0, 0)->variant = V8_FRAME_STUB;
+    } else if (walk->is_return) {
+        walk_emit(walk, WALK_FRAME_JIT, walk->pc, 0);
     } else if (walk_has_register(walk, WALK_RDI)) {
         v8_emit(walk, V8_FRAME_GUESSED, walk->registers.general[WALK_RDI]);
     }

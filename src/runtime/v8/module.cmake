@@ -1,0 +1,1 @@
+wick_embed(v8_allocations ${CMAKE_CURRENT_LIST_DIR}/allocations.cjs)

@@ -1,0 +1,31 @@
+// Decodes the compact tables that V8 keeps beside its code. The bytes are untrusted.
+#pragma once
+
+#include "base/str.h"
+
+// A place in a script, in a function that may have been inlined.
+struct v8_position {
+    int32_t offset;   // in UTF-16 units, or -1
+    int32_t inlining; // an index in the code's table of inlined calls, or -1 for its own function
+};
+
+#define V8_NO_POSITION ((struct v8_position){-1, -1})
+
+// Unpacks a SourcePosition (src/codegen/source-position.h).
+struct v8_position v8_position_unpack(uint64_t bits);
+
+// The last entry at or before `code_offset` in a source position table, or the first entry if there is none before.
+// With `has_flags` an entry's offset is unsigned and followed by two flags; without, its sign is the one flag.
+struct v8_position v8_position_at(struct str table, bool has_flags, int64_t code_offset);
+
+// The offset of the bytecode that baseline code at `code_offset` came from, or -1 for its prologue.
+// `sizes` is Bytecodes::kBytecodeSizes: the length of each bytecode, at each of three operand scales.
+int64_t v8_baseline_bytecode_offset(struct str table, struct str bytecode, struct str sizes, uint64_t code_offset);
+
+struct v8_deopt_exit {
+    struct v8_position position;
+    int reason; // a DeoptimizeReason, or -1
+};
+
+// Finds the last deoptimisation exit that starts before `code_offset`, in a code's relocation information.
+struct v8_deopt_exit v8_deopt_exit_before(struct str relocations, unsigned position_mode, uint64_t code_offset);
