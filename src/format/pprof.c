@@ -20,7 +20,7 @@ struct reader {
     struct pprof_tables tables;
     pprof_kinds kinds;
     bool *is_dropped; // by frame_id; NULL unless the file has drop_frames
-    uint64_t frame_budget;
+    struct pprof_budget budget;
     uint64_t negative_values;
     // Of the sample being read.
     u64_vector locations, values;
@@ -117,18 +117,12 @@ static struct error *build_stack(struct reader *reader, stack_id *stack) {
         for (size_t i = 0; i < location->frame_count; i++)
             vector_push(&reader->frames, reader->tables.frames.items[location->first_frame + i]);
         if (reader->frames.count > LIMIT_STACK_DEPTH)
-            return error_limit("a stack's depth is past the limit of %d frames", LIMIT_STACK_DEPTH);
+            break;
     }
-    if (!reader->frames.count) {
-        frame_id unknown = profile_add_named_frame(reader->profile, STR("[unknown]"), FRAME_OTHER, ROLE_UNNAMED);
-        *stack = profile_push(reader->profile, ROOT_STACK, unknown);
-        return NULL;
-    }
-    TRY(pprof_spend_frames(&reader->frame_budget, reader->frames.count));
-    size_t dropped = count_dropped(reader);
-    *stack = profile_push_leaf_first(reader->profile, ROOT_STACK, reader->frames.items + dropped,
-                                     reader->frames.count - dropped);
-    return NULL;
+    size_t dropped = reader->frames.count > LIMIT_STACK_DEPTH ? 0 : count_dropped(reader);
+    const frame_id *kept = dropped ? reader->frames.items + dropped : reader->frames.items;
+    reader->budget.frames_left -= MIN(dropped, reader->budget.frames_left);
+    return pprof_add_stack(reader->profile, &reader->budget, kept, reader->frames.count - dropped, stack);
 }
 
 static bool read_label(struct reader *reader, struct str message) {
@@ -209,7 +203,7 @@ static struct error *pprof_read(struct input *input, const struct read_options *
     struct str message;
     TRY(input_read_all(input, &message));
     CLEANUP(reader_free)
-    struct reader reader = {.profile = profile, .frame_budget = pprof_frame_budget(message.length)};
+    struct reader reader = {.profile = profile, .budget = pprof_budget_for(profile, message.length)};
     TRY(pprof_tables_read(&reader.tables, message, profile));
     TRY(pprof_choose_kinds(&reader.tables, options->kind, profile, &reader.kinds));
     TRY(find_dropped_frames(&reader));

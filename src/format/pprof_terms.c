@@ -6,7 +6,8 @@
 #include "base/units.h"
 
 enum {
-    FRAMES_PER_BYTE = 16
+    FRAMES_PER_BYTE = 32,
+    NODES_PER_BYTE = 2,
 };
 
 // As Go's runtime writes them, and as Pyroscope files them. Go's mutex and block profiles have the same sample types.
@@ -130,14 +131,19 @@ frame_id pprof_add_frame(struct profile *profile, struct pprof_function function
     return profile_add_frame(profile, frame);
 }
 
-uint64_t pprof_frame_budget(size_t file_size) {
-    return (uint64_t)file_size * FRAMES_PER_BYTE + LIMIT_STACK_DEPTH;
+struct pprof_budget pprof_budget_for(const struct profile *profile, size_t file_size) {
+    return (struct pprof_budget){(uint64_t)file_size * FRAMES_PER_BYTE + LIMIT_STACK_DEPTH,
+                                 profile->stacks.count + (uint64_t)file_size * NODES_PER_BYTE + LIMIT_STACK_DEPTH};
 }
 
-struct error *pprof_spend_frames(uint64_t *budget, size_t frames) {
-    if (frames > *budget)
-        return error_limit("its stacks come to more than the limit of %d frames for each of its bytes",
-                           FRAMES_PER_BYTE);
-    *budget -= frames;
+struct error *pprof_add_stack(struct profile *profile, struct pprof_budget *budget, const frame_id *frames,
+                              size_t count, stack_id *stack) {
+    if (count > LIMIT_STACK_DEPTH)
+        return error_limit("a stack's depth is past the limit of %d frames", LIMIT_STACK_DEPTH);
+    if (count > budget->frames_left || profile->stacks.count > budget->most_nodes)
+        return error_limit("its inlined frames come to more than the limit for a file of its size");
+    budget->frames_left -= count;
+    frame_id unknown = count ? 0 : profile_add_named_frame(profile, STR("[unknown]"), FRAME_OTHER, ROLE_UNNAMED);
+    *stack = profile_push_leaf_first(profile, ROOT_STACK, count ? frames : &unknown, MAX(count, 1));
     return NULL;
 }

@@ -38,7 +38,13 @@ struct pprof_function {
 frame_id pprof_add_frame(struct profile *profile, struct pprof_function function);
 
 // A stack names each location in a byte or two, however many inlined frames it has, so a small file could ask for
-// any amount of memory. This is how many frames a file of that size may come to.
-uint64_t pprof_frame_budget(size_t file_size);
-// Takes `frames` out of the budget.
-MUST_USE struct error *pprof_spend_frames(uint64_t *budget, size_t frames);
+// any amount of time and memory. This holds both in proportion to the file.
+struct pprof_budget {
+    uint64_t frames_left;
+    uint64_t most_nodes; // in the profile's tree of stacks
+};
+
+struct pprof_budget pprof_budget_for(const struct profile *profile, size_t file_size);
+// Builds a stack from frames that are given leaf first. Without any, it is "[unknown]".
+MUST_USE struct error *pprof_add_stack(struct profile *profile, struct pprof_budget *budget, const frame_id *frames,
+                                       size_t count, stack_id *stack);
