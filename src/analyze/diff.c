@@ -120,7 +120,14 @@ const struct diff_row *diff_worst_rise(const struct diff *diff) {
     return NULL;
 }
 
+static const struct call_tree *side_with_samples(const struct diff *diff) {
+    return diff->after_total > 0 ? &diff->after : &diff->before;
+}
+
+const char *diff_kind(const struct diff *diff) {
+    return measure_name(side_with_samples(diff)->profile, side_with_samples(diff)->measure);
+}
+
 const char *diff_unit(const struct diff *diff) {
-    const struct call_tree *tree = diff->after_total > 0 ? &diff->after : &diff->before;
-    return measure_unit(tree->profile, tree->measure);
+    return measure_unit(side_with_samples(diff)->profile, side_with_samples(diff)->measure);
 }

@@ -52,7 +52,8 @@ void diff_free(struct diff *diff);
 
 // The row with the largest significant rise, or NULL.
 const struct diff_row *diff_worst_rise(const struct diff *diff);
-// That of whichever side has samples.
+// Those of whichever side has samples.
+const char *diff_kind(const struct diff *diff);
 const char *diff_unit(const struct diff *diff);
 
 // The number of samples that end at each node of a tree; the caller frees the array.

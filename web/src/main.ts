@@ -2,6 +2,7 @@
 
 import { fromBase64 } from "./data/bytes";
 import { decodeProfile } from "./data/decode";
+import { FleetPage } from "./fleet/page";
 import { Store } from "./ui/store";
 import { Viewer } from "./ui/viewer";
 
@@ -17,3 +18,4 @@ async function openCarried(store: Store, payload: string): Promise<void> {
 
 const payload = document.getElementById("payload")?.textContent;
 if (payload) void openCarried(new Store(), payload);
+else new FleetPage(new Store());

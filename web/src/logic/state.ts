@@ -27,7 +27,11 @@ export type State = Choices &
     labels: string[];
   };
 
-function parseRange(text: string | null): Range | null {
+export function formatRange(range: Range): string {
+  return `${+range.from.toFixed(6)}_${+range.to.toFixed(6)}`;
+}
+
+export function parseRange(text: string | null): Range | null {
   const [from, to] = (text ?? "").split("_").map(Number);
   return from >= 0 && to > from && Number.isFinite(to) ? { from, to } : null;
 }
@@ -54,7 +58,7 @@ export function formatFragment(state: State): string {
   for (const key of TEXTS) if (state[key]) query.set(key, state[key]);
   for (const key of RANGES) {
     const range = state[key];
-    if (range) query.set(key, `${+range.from.toFixed(6)}_${+range.to.toFixed(6)}`);
+    if (range) query.set(key, formatRange(range));
   }
   for (const label of state.labels) query.append("label", label);
   return query.toString();

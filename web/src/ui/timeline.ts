@@ -12,6 +12,7 @@ import { buildLanes, type Lane } from "./lanes";
 import type { Part } from "./part";
 import { Player } from "./player";
 import { RangeDrag } from "./range_drag";
+import { rangeMarks } from "./range_marks";
 import type { Store } from "./store";
 import { characterWidth } from "./surface";
 import { figures, hideTooltip, showTooltip } from "./tooltip";
@@ -64,7 +65,8 @@ export class Timeline implements Part {
     const lanes = analysis.memo("lanes", inputs, () => this.paintLanes(buildLanes(analysis, axis), axis));
     this.drawn = { analysis, axis, lanes };
     this.drawTools(analysis);
-    this.drawMarks(analysis, axis);
+    this.marks.style.height = this.canvas.style.height;
+    fill(this.marks, ...rangeMarks(axis, state.baseline, state.range));
     this.heatMap.element.hidden = !showsHeatMap(analysis);
     if (showsHeatMap(analysis)) this.heatMap.draw(analysis, axis);
   }
@@ -103,19 +105,6 @@ export class Timeline implements Part {
       context.translate(0, lane.height);
     }
     return lanes;
-  }
-
-  private drawMarks({ state }: Analysis, axis: Axis): void {
-    const mark = (range: Range | null, name: string): HTMLElement | null => {
-      if (!range) return null;
-      const made = element("div", { class: name }, state.baseline ? name : "");
-      const left = Math.max(axis.left, axis.xOf(range.from));
-      made.hidden = range.to < axis.range.from;
-      Object.assign(made.style, { left: `${left}px`, width: `${Math.max(1, axis.xOf(range.to) - left)}px` });
-      return made;
-    };
-    this.marks.style.height = this.canvas.style.height;
-    fill(this.marks, mark(state.baseline, "before"), mark(state.range, "after"));
   }
 
   private drawTools(analysis: Analysis): void {

@@ -42,6 +42,7 @@ export class Viewer {
   private readonly help = helpDialog();
   private readonly main = element("main");
   private readonly content: HTMLElement;
+  private readonly title: HTMLElement;
   private readonly message = element("p", { class: "message", role: "alert" });
   private analysis: Analysis | null = null;
   private drawnSize = "";
@@ -65,7 +66,8 @@ export class Viewer {
     const bar = element("div", { class: "bar" }, tabList.element, filterList.element, this.search.element);
     const sections = [cards.element, this.timeline.element, bar, switchList.element, this.main, bottom.element];
     this.content = element("div", { class: "page" }, ...sections);
-    fill(document.body, this.topLine(title.element), pickers, this.message, this.content, this.help);
+    this.title = title.element;
+    fill(document.body, this.topLine(), pickers, this.message, this.content, this.help);
     store.subscribe(() => this.draw());
     addEventListener("keydown", (event) => this.onKey(event));
     new ResizeObserver(() => this.onResize()).observe(this.main);
@@ -90,12 +92,12 @@ export class Viewer {
     this.draw();
   }
 
-  private topLine(title: HTMLElement): HTMLElement {
+  private topLine(): HTMLElement {
     return element(
       "header",
       {},
       element("span", { class: "brand" }, "wick"),
-      title,
+      this.title,
       button("Export SVG", { title: "Save this view (E)" }, () => this.exportSvg()),
       button("Theme", { title: "Light or dark (D)" }, () => this.switchTheme()),
       button("?", { "aria-label": "Keys", title: "Keys (?)" }, () => this.help.showModal()),
@@ -108,6 +110,7 @@ export class Viewer {
     document.documentElement.dataset.theme = dark ? "dark" : "light";
     this.message.hidden = analysis !== null;
     this.content.hidden = analysis === null;
+    this.title.style.visibility = analysis ? "" : "hidden";
     if (!analysis) return;
     analysis.state = this.store.state;
     analysis.dark = dark;

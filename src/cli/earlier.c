@@ -1,0 +1,43 @@
+#include "cli/earlier.h"
+
+#include <sys/stat.h>
+
+bool source_can_be_read_again(const char *source) {
+    struct stat status;
+    if (strcmp(source, "-") == 0)
+        return false;
+    return stat(source, &status) != 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode);
+}
+
+int64_t loaded_duration(const struct loaded *loaded) {
+    const struct profile *profile = loaded->profile;
+    return profile->start == NO_TIME || profile->end == NO_TIME ? 0 : profile->end - profile->start;
+}
+
+void loaded_match_kind(struct loaded *side, const struct loaded *model) {
+    struct measure wanted = {model->measure.kind};
+    kind_id found = NO_KIND;
+    for (kind_id kind = 0; kind < side->profile->kinds.count; kind++) {
+        struct measure offered = {kind};
+        if (strcmp(measure_name(side->profile, offered), measure_name(model->profile, wanted)) == 0 &&
+            strcmp(measure_unit(side->profile, offered), measure_unit(model->profile, wanted)) == 0)
+            found = kind;
+    }
+    side->measure = (struct measure){found, model->measure.value};
+}
+
+struct error *sources_load_earlier(struct load_request request, const struct loaded *later, struct loaded *earlier) {
+    int64_t end = later->profile->start == NO_TIME ? 0 : later->profile->start;
+    struct short_text since = format_timestamp(end - MAX(loaded_duration(later), 1));
+    struct short_text until = format_timestamp(end);
+    struct selection selection = *request.selection;
+    selection.since = since.text;
+    selection.until = until.text;
+    selection.last = NULL;
+    request.selection = &selection;
+    request.may_be_empty = true;
+    request.keeps_all_kinds = true;
+    TRY(sources_load(&request, earlier));
+    loaded_match_kind(earlier, later);
+    return NULL;
+}

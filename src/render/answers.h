@@ -1,0 +1,15 @@
+// What `wick diff` and `wick explain` print.
+#pragma once
+
+#include "analyze/explain.h"
+
+struct text_style {
+    size_t width; // of the terminal, or 0
+    bool in_color;
+};
+
+void diff_write_table(const struct diff *diff, size_t most_rows, struct text_style style, struct buffer *out);
+void diff_write_json(const struct diff *diff, size_t most_rows, struct buffer *out);
+
+void findings_write_text(const finding_vector *findings, struct text_style style, struct buffer *out);
+void findings_write_json(const finding_vector *findings, const struct profile *profile, struct buffer *out);
