@@ -92,6 +92,15 @@ WALK_FUNCTION int hotspot_step_dispatch(struct walk *walk, uint64_t is_adapter) 
     return hotspot_to_caller(walk, return_address, sp, walk->fp);
 }
 
+WALK_FUNCTION int hotspot_try_frame_pointer(struct walk *walk) {
+    WALK_REQUIRE(walk);
+    uint64_t slot = walk->fp + 8;
+    // The barrier at a method's entry pushes -1 before it makes its frame.
+    if (walk_stack_word(walk, slot) == UINT64_MAX)
+        slot += 8;
+    return hotspot_try_return(walk, slot, walk_stack_word(walk, walk->fp));
+}
+
 // A stub says little about its frame, so each way of finding the caller is tried, the surest first.
 WALK_FUNCTION int hotspot_leave_stub(struct walk *walk) {
     WALK_REQUIRE(walk);
@@ -99,27 +108,34 @@ WALK_FUNCTION int hotspot_leave_stub(struct walk *walk) {
     const uint64_t push_and_move_fp = 0xec8b4855;
     uint64_t sp = walk->sp;
     uint64_t fixed_slot = sp + state->blob.frame_size - 8;
-    if (walk->is_return && state->blob.frame_size != 0)
+    // A safepoint's handler returns to the poll, which follows no call.
+    if (walk->is_return && state->blob.frame_size != 0 &&
+        hotspot_in_code_cache(walk, walk_stack_word(walk, fixed_slot)))
         return walk_to_caller(walk, walk_stack_word(walk, fixed_slot), fixed_slot + 8,
                               walk_stack_word(walk, fixed_slot - 8));
     if (!walk->is_return && walk_read_u32(walk, walk->pc - 1) == push_and_move_fp &&
         hotspot_try_return(walk, sp + 8, walk->fp))
         return WALK_NEXT;
     int end = hotspot_trace(walk, 0);
-    if (end == HOTSPOT_TRACE_LEAVES)
-        return walk_by_frame_pointer(walk);
+    if (end == HOTSPOT_TRACE_LEAVES && hotspot_try_frame_pointer(walk))
+        return WALK_NEXT;
     if (end == HOTSPOT_TRACE_RETURNS &&
         hotspot_try_return(walk, sp + (uint64_t)state->trace.depth, hotspot_traced_fp(walk)))
         return WALK_NEXT;
     if (hotspot_in_blob(walk, hotspot_call_target(walk, walk_stack_word(walk, sp))) &&
         !hotspot_in_blob(walk, walk_stack_word(walk, sp)) && hotspot_try_return(walk, sp, walk->fp))
         return WALK_NEXT;
-    if (!hotspot_is_interpreted_frame(walk, walk->fp) &&
-        hotspot_try_return(walk, walk->fp + 8, walk_stack_word(walk, walk->fp)))
+    if (!hotspot_is_interpreted_frame(walk, walk->fp) && hotspot_try_frame_pointer(walk))
         return WALK_NEXT;
     if (state->blob.frame_size != 0 && hotspot_try_return(walk, fixed_slot, walk_stack_word(walk, fixed_slot - 8)))
         return WALK_NEXT;
     return walk_stop(walk, WALK_END_RUNTIME_FRAME);
+}
+
+// The VM seldom touches its code cache's map and names, so their pages may be absent, and an interrupt cannot wait for
+// them. A walk that ends in this way is finished from a copy of the stack.
+WALK_INLINE enum walk_action hotspot_put_off(struct walk *walk) {
+    return walk_stop(walk, WALK_END_UNKNOWN_CODE);
 }
 
 #define HOTSPOT_LETTERS(a, b, c, d) ((uint32_t)(a) | (uint32_t)(b) << 8 | (uint32_t)(c) << 16 | (uint32_t)(d) << 24)
@@ -128,8 +144,11 @@ WALK_FUNCTION int hotspot_step_stub(struct walk *walk) {
     WALK_REQUIRE(walk);
     uint64_t name = walk->state.hotspot.blob.name;
     uint32_t letters = walk_read_u32(walk, name);
-    bool is_continuation_stub = letters == HOTSPOT_LETTERS('S', 't', 'u', 'b') &&
-                                walk_read_u32(walk, name + sizeof "StubRoutines") == HOTSPOT_LETTERS('(', 'c', 'o', 'n');
+    if (letters == 0)
+        return hotspot_put_off(walk);
+    bool is_continuation_stub =
+        letters == HOTSPOT_LETTERS('S', 't', 'u', 'b') &&
+        walk_read_u32(walk, name + sizeof "StubRoutines") == HOTSPOT_LETTERS('(', 'c', 'o', 'n');
     if (!is_continuation_stub || walk->pc != walk->state.hotspot.java_return)
         walk_emit(walk, WALK_FRAME_HOTSPOT, walk->pc, name)->variant = HOTSPOT_STUB;
     if (is_continuation_stub)
@@ -169,6 +188,6 @@ WALK_FUNCTION int hotspot_step(struct walk *walk) {
         return walk_by_frame_pointer(walk);
     }
     if (!hotspot_find_blob(walk, walk->pc))
-        return walk_stop(walk, WALK_END_RUNTIME_STATE);
+        return hotspot_put_off(walk);
     return state->blob.method ? hotspot_step_compiled(walk) : hotspot_step_stub(walk);
 }

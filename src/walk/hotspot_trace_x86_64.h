@@ -185,5 +185,8 @@ WALK_FUNCTION uint64_t hotspot_call_target(struct walk *walk, uint64_t return_ad
         return walk_read_u64(walk, return_address - 11);
     if ((before >> 24 & 0xff) == 0xe8)
         return return_address + (uint64_t)(int32_t)(before >> 32);
-    return (before >> 48 & 0xf8ff) == 0xd0ff || (before >> 40 & 0xf8ff) == 0x50ff;
+    bool by_register = (before >> 48 & 0xf8ff) == 0xd0ff;
+    bool by_memory = (before >> 48 & 0xf8ff) == 0x10ff || (before >> 40 & 0xf8ff) == 0x50ff ||
+                     (before >> 16 & 0xf8ff) == 0x90ff || (before >> 16 & 0xffff) == 0x15ff;
+    return by_register || by_memory;
 }
