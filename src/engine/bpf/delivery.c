@@ -112,7 +112,7 @@ static void emit(struct delivery *delivery, struct raw_sample *sample, enum samp
         delivery->sink.sample(delivery->sink.context, sample);
 }
 
-static void deliver_hit(struct delivery *delivery, const struct bpf_stack_record *record,
+static void deliver_hit(struct delivery *delivery, const struct process *process, const struct bpf_stack_record *record,
                         const struct raw_sample *stack) {
     struct probe_hit hit = {
         .cookie = (uint32_t)record->head.value,
@@ -123,7 +123,8 @@ static void deliver_hit(struct delivery *delivery, const struct bpf_stack_record
         .frame_count = stack->frame_count,
         .end = stack->end,
     };
-    probe_values_unpack((const struct bpf_probe_values *)(record + 1), &hit);
+    struct bpf_probe_values values = *(const struct bpf_probe_values *)(record + 1);
+    probe_values_unpack(&values, process, &hit);
     delivery->sink.probe(delivery->sink.context, &hit);
 }
 
@@ -152,7 +153,7 @@ static void deliver_stack(struct delivery *delivery, const struct bpf_stack_reco
         sample.second = head->value;
         emit(delivery, &sample, KIND_IO);
     } else {
-        deliver_hit(delivery, record, &sample);
+        deliver_hit(delivery, image->process, record, &sample);
     }
     if (has_doubt && (image = images_find(&delivery->images, (pid_t)head->pid)))
         doubt_mappings(delivery, image, head->time_ns);

@@ -168,10 +168,20 @@ void probes_free(struct probes *probes) {
     vector_free(&probes->sites);
 }
 
-void probe_values_unpack(const struct bpf_probe_values *values, struct probe_hit *hit) {
+// A BPF program cannot read a page that is not in memory. That is nearly always constant data, which can be read late.
+static size_t read_late(const struct process *process, uint64_t address, uint16_t wanted, uint8_t *bytes) {
+    size_t size = MIN((size_t)(wanted & ~READ_IS_STRING), PROBE_READ_SIZE);
+    if (wanted & READ_IS_STRING)
+        return process_read_string(process, address, (char *)bytes, size) ? strlen((char *)bytes) + 1 : 0;
+    return process_read(process, address, bytes, size) ? size : 0;
+}
+
+void probe_values_unpack(struct bpf_probe_values *values, const struct process *process, struct probe_hit *hit) {
     memcpy(hit->arguments, values->arguments, sizeof hit->arguments);
     for (size_t i = 0; i < PROBE_READS; i++) {
         hit->reads[i].bytes = values->bytes[i];
         hit->reads[i].size = values->sizes[i];
+        if (values->sizes[i] == 0 && values->addresses[i] != 0)
+            hit->reads[i].size = read_late(process, values->addresses[i], values->wanted[i], values->bytes[i]);
     }
 }

@@ -32,4 +32,4 @@ void probes_remove(struct probes *probes, pid_t pid);
 void probes_free(struct probes *probes);
 
 // Fills the hit's arguments and reads, which point into `values`.
-void probe_values_unpack(const struct bpf_probe_values *values, struct probe_hit *hit);
+void probe_values_unpack(struct bpf_probe_values *values, const struct process *process, struct probe_hit *hit);

@@ -108,8 +108,12 @@ struct bpf_probe {
     uint32_t hits;
 };
 
+#define READ_IS_STRING 0x8000
+
 struct bpf_probe_values {
     uint64_t arguments[BPF_PROBE_ARGUMENTS];
+    uint64_t addresses[BPF_PROBE_READS]; // or 0 if a hop failed
+    uint16_t wanted[BPF_PROBE_READS];    // the size asked for, with READ_IS_STRING
     uint16_t sizes[BPF_PROBE_READS];
     uint8_t bytes[BPF_PROBE_READS][BPF_PROBE_READ_SIZE];
 };

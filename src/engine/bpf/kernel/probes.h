@@ -38,6 +38,7 @@ WALK_FUNCTION int capture_read(const struct bpf_probe_read *read, struct bpf_pro
     uint64_t index = walk_bounded(place, BPF_PROBE_READS);
     uint64_t address = (uint64_t)read->offsets[0];
     values->sizes[index] = 0;
+    values->addresses[index] = 0;
     if (read->size == 0)
         return 0;
     if (read->argument < BPF_PROBE_ARGUMENTS)
@@ -47,6 +48,8 @@ WALK_FUNCTION int capture_read(const struct bpf_probe_read *read, struct bpf_pro
             return 0;
         address += (uint64_t)read->offsets[hop + 1];
     }
+    values->addresses[index] = address;
+    values->wanted[index] = (uint16_t)(read->size | (read->is_string ? READ_IS_STRING : 0));
     uint64_t size = walk_bounded(read->size, BPF_PROBE_READ_SIZE + 1);
     if (read->is_string) {
         long length = bpf_probe_read_user_str(values->bytes[index], size, (const void *)address);
