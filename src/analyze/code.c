@@ -123,8 +123,8 @@ static enum code_origin find_origin(const struct profile *profile, const struct 
     // A script's frame in a text format has its file in its name.
     struct str file = is_script && !frame->file ? name : profile_string(profile, frame->file);
     struct str module = is_managed ? STR("") : profile_string(profile, frame->module);
-    bool is_builtin = frame->kind == FRAME_JS && !frame->file && !(frame->flags & FRAME_VERBATIM);
-    if (frame->role == ROLE_RUNTIME || (code.traits & (CODE_GC | CODE_COMPILER)) || is_builtin)
+    bool is_builtin = frame->kind == FRAME_JS && !frame->file && !frame->line && !(frame->flags & FRAME_VERBATIM);
+    if (frame->role == ROLE_RUNTIME || (code.traits & (CODE_GC | CODE_COMPILER)))
         return ORIGIN_RUNTIME;
     if (is_script ? matches(file, runtime_files) || matches(file, "*node:internal *<frozen")
                   : matches(name, runtime_names) || matches(str_basename(module), runtime_modules))
@@ -133,7 +133,7 @@ static enum code_origin find_origin(const struct profile *profile, const struct 
         return ORIGIN_LIBRARY;
     bool is_nameless = (code.traits & CODE_UNNAMED) && !module.length;
     bool is_system_call = !frame->file && !module.length && (code.traits & (CODE_WAITS | CODE_CONTENDS));
-    return is_nameless || is_system_call ? ORIGIN_LIBRARY : ORIGIN_USER;
+    return is_builtin || is_nameless || is_system_call ? ORIGIN_LIBRARY : ORIGIN_USER;
 }
 
 struct code code_classify(const struct profile *profile, const struct frame *frame) {

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "analyze/event_family.h"
 #include "analyze/explain_study.h"
 
 // The shares at which a rule speaks.
@@ -100,7 +101,7 @@ struct event_sum {
 static struct event_sum sum_events(const struct profile *profile, const char *type) {
     struct event_sum sum = {0};
     VECTOR_FOR_EACH(event, &profile->events) {
-        if (strcmp(profile_text(profile, event->type), type) == 0)
+        if (event_is(profile, event, type))
             sum = (struct event_sum){sum.count + 1, sum.duration + event->duration};
     }
     return sum;
@@ -198,6 +199,12 @@ static string_id event_text(const struct profile *profile, const struct event *e
     return field && field->type == FIELD_STRING ? field->string : 0;
 }
 
+// JFR calls it a method.
+static string_id deoptimised_function(const struct profile *profile, const struct event *event) {
+    string_id function = event_text(profile, event, "function");
+    return function ? function : event_text(profile, event, "method");
+}
+
 // The last deoptimisation of the function that has the most in one process, or NULL.
 static const struct event *most_deoptimised(const struct profile *profile, uint64_t *count) {
     struct map counts = {0};
@@ -205,10 +212,11 @@ static const struct event *most_deoptimised(const struct profile *profile, uint6
     string_id pid_key = 0;
     profile_find_text(profile, "pid", &pid_key);
     VECTOR_FOR_EACH(event, &profile->events) {
-        string_id name =
-            strcmp(profile_text(profile, event->type), "deopt") ? 0 : event_text(profile, event, "function");
+        string_id name = event_is(profile, event, "deopt") ? deoptimised_function(profile, event) : 0;
+        if (!name)
+            continue;
         struct code code = code_classify(profile, &(struct frame){name, event_text(profile, event, "file")});
-        if (!name || code.origin == ORIGIN_RUNTIME)
+        if (code.origin == ORIGIN_RUNTIME)
             continue;
         uint64_t key = (uint64_t)name << 32 | profile_label_value(profile, event->labels, pid_key);
         uint64_t seen = ++*map_insert(&counts, key, NULL);
@@ -228,7 +236,7 @@ static void repeated_deoptimisation(struct inquiry *inquiry) {
     const struct event *event = most_deoptimised(profile, &count);
     if (!event)
         return;
-    string_id name = event_text(profile, event, "function");
+    string_id name = deoptimised_function(profile, event);
     const struct function *function = NULL;
     bool is_java = false;
     VECTOR_FOR_EACH(candidate, &study->tree.functions) {

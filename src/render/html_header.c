@@ -1,6 +1,7 @@
 // The JSON at the start of a page's payload: `Header` in web/src/data/decode.ts.
 #include <math.h>
 
+#include "analyze/event_family.h"
 #include "analyze/explain.h"
 #include "codec/json_writer.h"
 #include "codec/regex.h"
@@ -179,9 +180,10 @@ static void write_events(const struct page *page, bool readings, struct json_wri
     AUTO_BUFFER struct buffer detail = {0};
     json_begin_array(json_key(json, readings ? "memory" : "events"));
     VECTOR_FOR_EACH(event, &profile->events) {
-        bool is_usage = strcmp(profile_text(profile, event->type), "usage") == 0;
+        const char *family = event_family(profile, event);
+        bool is_usage = event_is(profile, event, "usage");
         const struct field *memory = is_usage ? profile_event_field(profile, event, "rss_bytes") : NULL;
-        if (page->side_count > 1 || event->time == NO_TIME || (readings ? !memory : is_usage))
+        if (!family || page->side_count > 1 || event->time == NO_TIME || (readings ? !memory : is_usage))
             continue;
         json_begin_object(json);
         json_number(json_key(json, "time"), round(seconds((amount)event->time - page->start) * 1e6) / 1e6);
@@ -191,7 +193,7 @@ static void write_events(const struct page *page, bool readings, struct json_wri
         } else {
             detail.length = 0;
             describe_event(profile, event, &detail);
-            json_text(json_key(json, "type"), profile_text(profile, event->type));
+            json_text(json_key(json, "type"), family);
             json_number(json_key(json, "duration"), seconds(event->duration));
             json_string(json_key(json, "detail"), buffer_str(&detail));
         }

@@ -27,14 +27,14 @@ export const FRAME_KINDS = new Map([
   ["go", { name: "Go", color: "#6fd6e3" }],
   ["jit", { name: "JIT code", color: "#b5d56a" }],
   ["native", { name: "Native", color: "#f09a5b" }],
-  ["gc", { name: "GC", color: "#cc6fae" }],
-  ["compiler", { name: "JIT compiler", color: "#7d6fe0" }],
-  ["kernel", { name: "Kernel", color: "#a8502a" }],
+  ["gc", { name: "GC", color: "#d77fb8" }],
+  ["compiler", { name: "JIT compiler", color: "#9c90f0" }],
+  ["kernel", { name: "Kernel", color: "#96583d" }],
   ["other", { name: "Other", color: "#e8b765" }],
 ]);
 
 /** For things told apart by rank: modules, services, event types. */
-export const SERIES_COLORS = ["#56a8e9", "#f09a5b", "#2fb98f", "#f0d742", "#cc6fae", "#7d6fe0", "#a8502a", "#6fd6e3"];
+export const SERIES_COLORS = ["#56a8e9", "#f09a5b", "#2fb98f", "#f0d742", "#d77fb8", "#9c90f0", "#96583d", "#6fd6e3"];
 export const SLOWER = "#d6402f";
 export const FASTER = "#2b7bd1";
 
@@ -95,7 +95,9 @@ function shaded(profile: Profile, dark: boolean, baseOf: (fn: number) => string 
   const known = new Map<number, string>();
   const shade = (fn: number): string => {
     const base = baseOf(fn);
-    return base ? mix(base, backdrop(dark), (hashText(profile.functions.name[fn]) % 5) * 0.04) : neutral(dark);
+    if (!base) return neutral(dark);
+    // Moving away from the ink keeps the ink the same for all shades.
+    return mix(base, inkOn(inkOn(base)), (hashText(profile.functions.name[fn]) % 5) * 0.045);
   };
   return (fn) => {
     const color = known.get(fn) ?? shade(fn);
@@ -111,7 +113,7 @@ function byKind(profile: Profile, dark: boolean): Palette {
   const baseOf = (fn: number): string | undefined => {
     if (origin[fn] === Origin.Marker) return undefined;
     const pale = origin[fn] === Origin.Runtime && !["gc", "compiler", "kernel"].includes(kind[fn]);
-    return mix(kindColor(kind[fn]), backdrop(dark), pale ? 0.45 : 0);
+    return mix(kindColor(kind[fn]), backdrop(dark), pale ? (dark ? 0.55 : 0.45) : 0);
   };
   const kinds = [...FRAME_KINDS].filter(([key]) => present.has(key));
   return {

@@ -67,12 +67,15 @@ export function baseName(path: string): string {
   return path.slice(path.lastIndexOf("/") + 1);
 }
 
-const FEWEST_CHARACTERS = 3;
+const FEWEST_CHARACTERS = 4;
 
 /** Fits `text` in `width` by cutting out its middle, since the end of a name says the most. */
 export function elide(text: string, width: number, widthOf: (character: string) => number): string {
   const characters = Array.from(text);
   if (characters.reduce((sum, character) => sum + widthOf(character), 0) <= width) return text;
+  // The file after a script's function says less than the function, so that goes first.
+  const file = / \([^()]+\.\w+(:\d+)?\)$/.exec(text);
+  if (file && file.index > 0) return elide(text.slice(0, file.index), width, widthOf);
   let room = width - widthOf("…");
   let head = 0;
   let tail = characters.length;

@@ -1,7 +1,7 @@
 // Short names for functions and paths in the URL. They come from the function's text and not from its id, so a
 // link still works on another recording of the same program.
 
-import type { Functions } from "../data/profile";
+import { type Functions, Origin } from "../data/profile";
 import type { Call, CallTree } from "./tree";
 
 /** FNV-1a. */
@@ -12,8 +12,9 @@ export function hashText(text: string): number {
 }
 
 export function functionKey(functions: Functions, fn: number): string {
-  const { name, file, module, kind } = functions;
-  return hashText([name[fn], file[fn], module[fn], kind[fn]].join("\0")).toString(36);
+  // A process, or a function of the kernel, may have the same name as another function.
+  const apart = functions.origin[fn] === Origin.Marker || functions.kind[fn] === "kernel";
+  return hashText(functions.name[fn] + (apart ? "\0" : "")).toString(36);
 }
 
 /** The function with this key, or -1. */

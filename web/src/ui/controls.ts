@@ -14,6 +14,13 @@ export const TABS: [State["view"], string][] = [
   ["function", "Function"],
 ];
 
+const HINTS: Record<State["view"], string> = {
+  graph: "Click to zoom, right-click for callers",
+  chart: "Click or Ctrl-scroll to zoom, drag to pan",
+  table: "Click a function for its callers and lines",
+  function: "Click a frame to go to it",
+};
+
 const MOST_OPTIONS = 500;
 const THREAD_KEYS = ["tid", "thread"];
 
@@ -150,6 +157,7 @@ export function switches(store: Store): Part {
         ),
       view !== "table" &&
         toggle("Fold recursion", "Draw repeated calls once (F)", state.fold, (fold) => store.set({ fold })),
+      element("span", { class: "hint" }, HINTS[view]),
     );
   });
 }

@@ -53,14 +53,14 @@ export class GraphView implements View {
       return button(name, { title: name }, () => this.zoomTo(call, analysis));
     };
     const [root, ...steps] = zoomed.path();
-    const hint = element("span", { class: "hint" }, "Click a frame to zoom; right-click for its callers and lines");
+    this.crumbs.hidden = steps.length === 0;
     const inspect = (): void => showFunction(this.store, analysis, zoomed.fn);
     fill(
       this.crumbs,
       crumb(root),
       steps.length > MOST_CRUMBS && element("span", {}, `${steps.length - MOST_CRUMBS} more`),
       ...steps.slice(-MOST_CRUMBS).map(crumb),
-      steps.length > 0 ? button("Callers and lines", { class: "hint" }, inspect) : hint,
+      button("Callers and lines", { class: "hint" }, inspect),
     );
   }
 }

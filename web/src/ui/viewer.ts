@@ -3,6 +3,7 @@
 import type { Profile } from "../data/profile";
 import { Analysis } from "../logic/analysis";
 import { backdrop } from "../logic/colors";
+import { inheritedKinds } from "../logic/inherit";
 import { legend } from "../logic/paint";
 import { toSvg } from "../logic/scene";
 import type { State } from "../logic/state";
@@ -80,8 +81,9 @@ export class Viewer {
       this.say("There are no samples to show.");
       return;
     }
+    const functions = { ...profile.functions, kind: inheritedKinds(profile) };
     const groups = profile.groups.map((group) => ({ ...group, color: toHexColor(group.color) }));
-    this.analysis = new Analysis({ ...profile, groups }, this.store.state);
+    this.analysis = new Analysis({ ...profile, groups, functions }, this.store.state);
     this.draw();
   }
 
