@@ -68,7 +68,7 @@ static void print_summary(const struct recorder *recorder, const struct record_f
                           const struct profile *profile) {
     AUTO_BUFFER struct buffer out = {0};
     struct recorder_progress progress = recorder_progress(recorder);
-    summary_add(profile, &progress, terminal_width(STDERR_FILENO), &out);
+    summary_add(profile, &progress, &out);
     size_t written = 0;
     VECTOR_FOR_EACH(file, &files->files) {
         struct stat status;

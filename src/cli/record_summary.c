@@ -1,7 +1,7 @@
 #include "cli/record_summary.h"
 
 #include "base/terminal.h"
-#include "model/call_tree.h"
+#include "render/top_table.h"
 #include "walk/frame.h"
 
 #define HIGH_TRUNCATED 0.05
@@ -11,13 +11,6 @@
 enum {
     HOTTEST_ROWS = 5,
     FEW_SAMPLES = 30,
-    NUMBER_COLUMNS = 18,
-    WIDEST_NAME = 100,
-};
-
-struct ranked {
-    struct function_cost cost;
-    struct str name;
 };
 
 // Counts of samples.
@@ -27,34 +20,14 @@ struct quality {
     struct map modules; // of a nameless leaf -> samples
 };
 
-static int by_self(const void *left, const void *right) {
-    const struct ranked *a = left;
-    const struct ranked *b = right;
-    return a->cost.self != b->cost.self ? COMPARE(b->cost.self, a->cost.self) : str_compare(a->name, b->name);
-}
-
-void summary_add_hottest(const struct profile *profile, struct measure measure, size_t rows, size_t width,
-                         struct buffer *out) {
-    AUTO_CALL_TREE struct call_tree tree = {0};
-    call_tree_build(&tree, profile, measure, false);
-    AUTO_FREE struct function_cost *costs = call_tree_costs(&tree);
-    AUTO_VECTOR VECTOR(struct ranked) ranking = {0};
-    for (size_t i = 0; i < tree.functions.count; i++) {
-        if (costs[i].self > 0)
-            vector_push(&ranking, (struct ranked){costs[i], tree.functions.items[i].name});
-    }
-    if (ranking.count == 0)
-        return;
-    vector_sort(&ranking, by_self);
-    amount total = measure_total(profile, measure);
-    buffer_printf(out, "    self   total  function (%s of %s)\n",
-                  format_amount(total, measure_unit(profile, measure)).text, measure_name(profile, measure));
-    for (size_t i = 0; i < MIN(rows, ranking.count); i++) {
-        const struct ranked *row = &ranking.items[i];
-        buffer_printf(out, "  %5.1Lf%%  %5.1Lf%%  ", 100 * row->cost.self / total, 100 * row->cost.total / total);
-        terminal_escape_fitted(out, row->name, width > 2 * NUMBER_COLUMNS ? width - NUMBER_COLUMNS : WIDEST_NAME);
-        buffer_add_char(out, '\n');
-    }
+static void add_hottest(const struct profile *profile, struct buffer *out) {
+    CLEANUP(top_free) struct top top;
+    top_build(&top, profile, measure_of(profile, profile->default_kind, VALUE_WEIGHT), false, false);
+    size_t rows = 0;
+    while (rows < MIN(top.rows.count, HOTTEST_ROWS) && top.rows.items[rows].self > 0)
+        rows++;
+    if (rows)
+        top_write_table(&top, rows, terminal_width(STDERR_FILENO), terminal_wants_color(STDERR_FILENO), out);
 }
 
 static void measure_quality(const struct profile *profile, struct quality *quality) {
@@ -140,14 +113,13 @@ static void add_quality(const struct profile *profile, const struct quality *qua
         advise_on_names(commonest(profile, &quality->modules), out);
 }
 
-void summary_add(const struct profile *profile, const struct recorder_progress *progress, size_t width,
-                 struct buffer *out) {
+void summary_add(const struct profile *profile, const struct recorder_progress *progress, struct buffer *out) {
     struct quality quality = {0};
     measure_quality(profile, &quality);
     buffer_printf(out, "wick: %s sample%s in %s (%s engine, %u Hz)\n", format_count(quality.all).text,
                   quality.all == 1 ? "" : "s", format_duration((double)progress->elapsed).text, progress->engine,
                   progress->frequency);
-    summary_add_hottest(profile, measure_of(profile, profile->default_kind, VALUE_WEIGHT), HOTTEST_ROWS, width, out);
+    add_hottest(profile, out);
     add_quality(profile, &quality, out);
     map_free(&quality.reasons);
     map_free(&quality.modules);

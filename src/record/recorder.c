@@ -207,6 +207,7 @@ struct recorder_progress recorder_progress(const struct recorder *recorder) {
         .lost = recorder->lost_count,
         .target_cpu = recorder->target_cpu,
         .cost = clock_ns(CLOCK_PROCESS_CPUTIME_ID) + (type->cost_ns ? (int64_t)type->cost_ns(recorder->engine) : 0),
+        .was_interrupted = recorder->signals.stop_at != 0,
         .user_signals = recorder->signals.user_signals,
     };
     MAP_FOR_EACH(entry, &recorder->subjects)

@@ -48,6 +48,7 @@ struct recorder_progress {
     size_t processes;      // alive now
     int64_t target_cpu;    // ns that the targets have used, as of the last whole second
     int64_t cost;          // ns of wick's own CPU time, and of the targets' time that sampling has taken
+    bool was_interrupted;  // by a signal that asks for the end
     unsigned user_signals; // SIGUSR1s so far
 };
 
