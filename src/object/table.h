@@ -70,7 +70,7 @@ struct probe_record {
 
 // TABLE_EXPORTS and TABLE_SYMBOLS.
 enum {
-    SYMBOLS_ALL,       // symbol_records by address
+    SYMBOLS_ALL,       // symbol_records; by address in TABLE_SYMBOLS
     SYMBOLS_FUNCTIONS, // indexes of those that name code, the best of each set of aliases
     SYMBOLS_BY_NAME,   // a hash table of index + 1 by hash_bytes(name), probed linearly; a power of two long
 };

@@ -154,7 +154,6 @@ static void write_name_index(const struct collection *all, struct table_writer *
 }
 
 static void write_symbols(struct collection *all, struct table_writer *table) {
-    vector_sort(&all->symbols, by_address_and_rank);
     uint32_t kept = 0;
     struct candidate last_function = {0};
     VECTOR_FOR_EACH(symbol, &all->symbols) {
@@ -196,8 +195,11 @@ void make_symbols(const struct elf_file *file, const struct elf_file *debug, str
         fullest = &mini;
     }
     collect(&all, fullest, SHT_SYMTAB);
-    collect(&all, file, SHT_DYNSYM);
+    // A full table repeats the dynamic one. MiniDebugInfo leaves out what that has.
+    if (fullest == &mini || elf_symbols_of(fullest, SHT_SYMTAB).count < elf_symbols_of(file, SHT_DYNSYM).count)
+        collect(&all, file, SHT_DYNSYM);
     visit_plt_stubs(file, collect_plt_stub, &all);
     collect_go(&all, file);
+    vector_sort(&all.symbols, by_address_and_rank);
     write_symbols(&all, table);
 }

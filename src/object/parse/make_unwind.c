@@ -3,10 +3,12 @@
 
 #include "object/parse/unwind_builder.h"
 
-// Decoding is a hundred times slower than reading CFI. These fit a whole libc and leave out V8's builtins.
+// Decoding takes about 150 ms a megabyte. In a large program that has CFI, what lacks it is start-up code, which is
+// small, or tables and a VM's builtins, which do not need it.
 enum {
-    LARGEST_BARE_CODE = 1 << 20,
-    BARE_CODE_BUDGET = 2 << 20
+    BARE_CODE_BUDGET = 8 << 20,
+    LEFTOVERS_BUDGET = 64 << 10,
+    FUNCTIONS_OF_LARGE_PROGRAM = 10000,
 };
 
 struct gap {
@@ -17,6 +19,11 @@ typedef VECTOR(struct gap) gaps;
 
 static int by_value(const void *left, const void *right) {
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static int smallest_first(const void *left, const void *right) {
+    const struct gap *a = left, *b = right;
+    return COMPARE(a->end - a->start, b->end - b->start);
 }
 
 static void collect_function_starts(const struct elf_file *file, uint32_t type, const gaps *wanted,
@@ -50,7 +57,7 @@ static void find_gaps_in(const struct unwind_builder *builder, const struct elf_
     for (size_t i = 0; i <= builder->spans.count && at < code.end; i++) {
         const struct unwind_span *span = i < builder->spans.count ? &builder->spans.items[i] : NULL;
         uint64_t end = span ? MIN(builder->base + span->start, code.end) : code.end;
-        if (at < end && end - at <= LARGEST_BARE_CODE && !is_padding(elf_bytes_at(file, at), end - at))
+        if (at < end && !is_padding(elf_bytes_at(file, at), end - at))
             vector_push(found, (struct gap){at, end});
         at = span ? MAX(at, builder->base + span->end) : code.end;
     }
@@ -96,11 +103,12 @@ static void add_bare_code(struct unwind_builder *builder, const struct elf_file 
     collect_function_starts(debug->elf ? debug : file, SHT_SYMTAB, &found, &starts);
     collect_function_starts(file, SHT_DYNSYM, &found, &starts);
     vector_sort(&starts, by_value);
-    uint64_t budget = BARE_CODE_BUDGET;
+    uint64_t budget = builder->spans.count < FUNCTIONS_OF_LARGE_PROGRAM ? BARE_CODE_BUDGET : LEFTOVERS_BUDGET;
+    vector_sort(&found, smallest_first);
     VECTOR_FOR_EACH(gap, &found) {
         uint64_t size = gap->end - gap->start;
         if (size > budget)
-            continue;
+            break;
         budget -= size;
         struct cursor bytes = elf_bytes_at(file, gap->start);
         unwind_add_bare_code(
