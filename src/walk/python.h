@@ -14,10 +14,7 @@
 #include "walk/state.h"
 
 #define PYTHON_MAX_THREADS 8192
-#define PYTHON_FIRST_SHIM_OWNER 3 // `owner` values from here on mark entry frames
-#define PYTHON_REFERENCE_TAGS 3   // low bits of a _PyStackRef
-#define PYTHON_SHORT_FRAME 80     // bytes that can be read of any _PyInterpreterFrame
-#define PYTHON_CONTINUE (-1)      // from a phase: no walk_action yet
+#define PYTHON_CONTINUE (-1) // from a phase: no walk_action yet
 
 WALK_INLINE uint64_t python_word(const struct python_state *state, uint32_t offset) {
     return state->words[walk_bounded(offset / 8, PYTHON_FRAME_WORDS)];
@@ -205,7 +202,7 @@ WALK_FUNCTION int python_await_loop(struct walk *walk) {
         return WALK_AS_NATIVE;
     if (layout->scheme == PYTHON_CFRAMES) {
         state->anchor = walk_stack_word(walk, state->anchor + layout->cframe_previous);
-        state->boundary = walk_stack_word(walk, state->anchor + layout->cframe_frame);
+        state->boundary = walk_read_u64(walk, state->anchor + layout->cframe_frame);
     }
     state->first_emitted = walk->frame_count;
     state->steps = 0;

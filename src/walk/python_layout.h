@@ -3,9 +3,16 @@
 
 #include "walk/frame.h"
 
+// Static thread-local storage lies in the bytes below the thread pointer, and glibc's pthread keys in those above it.
 #define PYTHON_THREAD_SLOTS 2
+#define PYTHON_SLOTS_BELOW 2048
+#define PYTHON_SLOTS_ABOVE 1536
+
 #define PYTHON_FRAME_WORDS 14 // enough for the start of a frame or of a code object, in any version
 #define PYTHON_CODE_WORDS 11
+#define PYTHON_FIRST_SHIM_OWNER 3 // `owner` values from here on mark entry frames
+#define PYTHON_REFERENCE_TAGS 3   // low bits of a _PyStackRef
+#define PYTHON_SHORT_FRAME 80     // bytes that can be read of any _PyInterpreterFrame
 
 // How a version ties its Python frames to the native calls of _PyEval_EvalFrameDefault.
 enum python_scheme {
@@ -62,8 +69,12 @@ struct python_state {
 // A WALK_FRAME_PYTHON has the code object's address, its python_code_stamp() as `detail`, the low bits of its first
 // line as `variant`, and the offset of the current instruction as `extra`: f_lasti to 3.10, and then bytes.
 //
-// Code objects are freed and their memory is used again, so a name is good only while the stamp matches.
+// Code objects are freed and their memory is used again, so a name is good only while the stamp matches. Its low bits
+// are the address of the file's name, which mostly outlives the code.
+#define PYTHON_STAMP_FILE_BITS 48
+
 static inline __attribute__((always_inline, unused)) uint64_t python_code_stamp(uint64_t file, uint64_t name,
                                                                                 uint64_t lines) {
-    return name ^ (file << 16 | file >> 48) ^ (lines << 32 | lines >> 32);
+    const uint64_t golden_ratio = 0x9e3779b97f4a7c15U;
+    return file ^ ((name + (lines << 17)) * golden_ratio >> PYTHON_STAMP_FILE_BITS << PYTHON_STAMP_FILE_BITS);
 }

@@ -43,6 +43,7 @@ void python_codes_free(struct python_codes *codes) {
     MAP_FOR_EACH(entry, &codes->by_identity)
         free_code(entry->pointer);
     map_free(&codes->by_identity);
+    buffer_free(&codes->file);
 }
 
 // Fails unless the frame's code object is still there.
@@ -57,7 +58,7 @@ static bool read_head(const struct python_image *image, const struct walk_frame 
     memcpy(&head->first_line, (const char *)words + layout->code_first_line, sizeof head->first_line);
     // A freed object's reference count is 0, or the allocator's link to other free memory.
     bool is_alive =
-        image->version.is_free_threaded || (words[0] != 0 && (words[0] >> 32 == 0 || image->version.minor >= 14));
+        image->offsets.is_free_threaded || (words[0] != 0 && (words[0] >> 32 == 0 || image->version.minor >= 14));
     return is_alive && words[image->offsets.header_size / 8 - 1] == image->code_type &&
            (uint16_t)head->first_line == frame->variant &&
            python_code_stamp(head->file, head->name, head->lines) == frame->detail;
@@ -127,13 +128,28 @@ static struct code *find_code(struct python_codes *codes, const struct python_im
     return code;
 }
 
+// A module's code is freed as soon as it has run, but its functions keep its file's name alive.
+static struct named_frame name_freed_code(struct python_codes *codes, const struct python_image *image,
+                                          const struct walk_frame *frame) {
+    struct named_frame named = {.function = "[unknown Python function]", .kind = FRAME_PYTHON, .role = ROLE_UNNAMED};
+    codes->file.length = 0;
+    if (!python_read_text(image, frame->detail & ((UINT64_C(1) << PYTHON_STAMP_FILE_BITS) - 1), &codes->file) ||
+        !str_ends_with(buffer_str(&codes->file), ".py"))
+        return named;
+    named.file = buffer_text(&codes->file);
+    if (frame->variant == 1) {
+        named.function = "<module>";
+        named.role = ROLE_CODE;
+    }
+    return named;
+}
+
 void python_name_frame(struct python_codes *codes, const struct python_image *image, const struct walk_frame *frame,
                        uint64_t time_ns, struct frame_names *names) {
     struct code *code = find_code(codes, image, frame, time_ns);
     names->count = 1;
     if (!code) {
-        names->frames[0] =
-            (struct named_frame){.function = "[unknown Python function]", .kind = FRAME_PYTHON, .role = ROLE_UNNAMED};
+        names->frames[0] = name_freed_code(codes, image, frame);
         return;
     }
     // From 3.13 the interpreter puts a frame of its own, _Py_InitCleanup, below each call of an __init__.

@@ -1,6 +1,7 @@
 // Names the walker's Python frames from their code objects, and remembers those for when they are freed.
 #pragma once
 
+#include "base/buffer.h"
 #include "base/map.h"
 #include "runtime/python/layout.h"
 #include "runtime/runtime.h"
@@ -8,6 +9,7 @@
 // All zeros is an empty one.
 struct python_codes {
     struct map by_identity;
+    struct buffer file; // of the last frame whose code had been freed
 };
 
 // A frame whose code was freed before it could be read is "[unknown Python function]".

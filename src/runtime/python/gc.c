@@ -205,7 +205,7 @@ static void emit_entry(struct python_gc *gc, struct vm *vm, unsigned generation,
 static void read_log(struct python_gc *gc, struct vm *vm, const struct python_image *image, uint64_t address) {
     for (unsigned generation = 0; generation < GC_GENERATIONS; generation++) {
         struct log_entry entries[YOUNG_LOG_SIZE];
-        size_t count = image->version.is_free_threaded ? 1 : generation == 0 ? YOUNG_LOG_SIZE : OLD_LOG_SIZE;
+        size_t count = image->offsets.is_free_threaded ? 1 : generation == 0 ? YOUNG_LOG_SIZE : OLD_LOG_SIZE;
         if (!process_read(image->process, address, entries, count * sizeof entries[0]))
             return;
         qsort(entries, count, sizeof entries[0], compare_entries);

@@ -106,7 +106,7 @@ uint64_t python_read_attribute(const struct python_image *image, uint64_t object
     const struct python_offsets *offsets = &image->offsets;
     unsigned minor = image->version.minor;
     uint64_t type = python_read_pointer(image, object + offsets->header_size - 8);
-    uint64_t dict_place = object - (image->version.is_free_threaded ? 8 : 24);
+    uint64_t dict_place = object - (image->offsets.is_free_threaded ? 8 : 24);
     if (minor <= 10)
         dict_place = object + python_read_pointer(image, type + offsets->header_size + TYPE_DICT_OFFSET);
     uint64_t dict = python_read_pointer(image, dict_place);

@@ -11,11 +11,6 @@ enum {
     // Where `struct pthread` has the thread's id.
     GLIBC_TID = 720,
     MUSL_TID = 48,
-    // Static thread-local storage lies below the thread pointer, and glibc's pthread keys above it.
-    SLOTS_BELOW = 2048,
-    SLOTS_ABOVE = 1536,
-    FIRST_SHIM_OWNER = 3,
-    REFERENCE_TAGS = 3,
 };
 
 #define LIST_AFTER (5 * MILLISECOND)
@@ -74,7 +69,7 @@ static uint64_t find_root_frame(const struct python_image *image, uint64_t state
     uint64_t root = 0;
     for (size_t depth = 0; frame && depth < MAX_DEPTH; depth++) {
         if (layout->scheme != PYTHON_ENTRY_FRAMES ||
-            (uint8_t)read_u32(image, frame + layout->frame_owner) < FIRST_SHIM_OWNER)
+            (uint8_t)read_u32(image, frame + layout->frame_owner) < PYTHON_FIRST_SHIM_OWNER)
             root = frame;
         frame = python_read_pointer(image, frame + layout->frame_previous);
     }
@@ -85,12 +80,12 @@ static uint64_t find_root_frame(const struct python_image *image, uint64_t state
 static bool read_name(const struct python_image *image, uint64_t state, struct buffer *name) {
     const struct python_layout *layout = &image->offsets.walk;
     uint64_t root = find_root_frame(image, state);
-    uint64_t code = python_read_pointer(image, root + layout->frame_code) & ~(uint64_t)REFERENCE_TAGS;
+    uint64_t code = python_read_pointer(image, root + layout->frame_code) & ~(uint64_t)PYTHON_REFERENCE_TAGS;
     AUTO_BUFFER struct buffer function = {0};
     if (!python_read_text(image, python_read_pointer(image, code + layout->code_name), &function) ||
         !str_ends_with(buffer_str(&function), "_bootstrap"))
         return false;
-    uint64_t self = python_read_pointer(image, root + image->offsets.frame_locals) & ~(uint64_t)REFERENCE_TAGS;
+    uint64_t self = python_read_pointer(image, root + image->offsets.frame_locals) & ~(uint64_t)PYTHON_REFERENCE_TAGS;
     return python_read_text(image, python_read_attribute(image, self, "_name"), name);
 }
 
@@ -114,7 +109,7 @@ void python_threads_free(struct python_threads *threads) {
 }
 
 static bool learn_slot(const struct python_image *image, uint64_t state, int32_t from, int32_t to, int32_t *slot) {
-    uint64_t words[MAX(SLOTS_BELOW, SLOTS_ABOVE) / 8];
+    uint64_t words[MAX(PYTHON_SLOTS_BELOW, PYTHON_SLOTS_ABOVE) / 8];
     uint64_t pointer = python_read_pointer(image, state + image->offsets.walk.thread_id);
     if (*slot != 0 || !process_read(image->process, pointer + (uint64_t)(int64_t)from, words, (size_t)(to - from)))
         return false;
@@ -130,6 +125,6 @@ bool python_learn_thread_slots(const struct python_image *image, struct python_l
         python_read_pointer(image, python_read_pointer(image, layout->interpreters) + layout->interpreter_threads);
     if (state == 0)
         return false;
-    bool is_below = learn_slot(image, state, -SLOTS_BELOW, 0, &layout->thread_slots[0]);
-    return learn_slot(image, state, 0, SLOTS_ABOVE, &layout->thread_slots[1]) || is_below;
+    bool is_below = learn_slot(image, state, -PYTHON_SLOTS_BELOW, 0, &layout->thread_slots[0]);
+    return learn_slot(image, state, 0, PYTHON_SLOTS_ABOVE, &layout->thread_slots[1]) || is_below;
 }
