@@ -1,10 +1,6 @@
 #include "engine/bpf/delivery.h"
 
 #include "base/units.h"
-#include "engine/bpf/syscalls_x86_64.h"
-#include "target/unwind.h"
-
-#include <string.h>
 
 #define REREAD_INTERVAL_NS (250 * (uint64_t)MILLISECOND)
 
@@ -65,47 +61,6 @@ static void deliver_exit(struct delivery *delivery, const struct bpf_record *rec
                                                .out_of_memory = record->weight != 0});
 }
 
-static struct raw_sample sample_of(const struct bpf_record *record) {
-    return (struct raw_sample){
-        .time_ns = record->time_ns, .pid = (pid_t)record->pid, .tid = (pid_t)record->tid, .thread_name = record->name};
-}
-
-// Walks the rest of a stack that the kernel had no table for.
-static void finish_walk(struct delivery *delivery, struct image *image, size_t remainder_size,
-                        struct raw_sample *sample) {
-    const struct walk_registers *registers = (const struct walk_registers *)(sample->frames + sample->frame_count);
-    struct stack_copy stack = {registers->general[WALK_RSP], registers + 1, remainder_size - sizeof *registers};
-    size_t added = 0;
-    memcpy(delivery->frames, sample->frames, sample->frame_count * sizeof *sample->frames);
-    sample->end = process_walk_copy(image->process, registers, stack, delivery->frames + sample->frame_count,
-                                    WALK_MAX_FRAMES - sample->frame_count, &added);
-    sample->frames = delivery->frames;
-    sample->frame_count += added;
-}
-
-static struct raw_sample unpack_stack(struct delivery *delivery, struct image *image,
-                                      const struct bpf_stack_record *record) {
-    struct raw_sample sample = sample_of(&record->head);
-    sample.kernel = (const uint64_t *)(record + 1);
-    sample.kernel_count = record->prefix_size / sizeof *sample.kernel;
-    sample.frames = (const struct walk_frame *)(sample.kernel + sample.kernel_count);
-    sample.frame_count = record->frame_count;
-    sample.end = record->end;
-    size_t stale = images_note_walk(&delivery->images, image, record, sample.frames);
-    if (stale != SIZE_MAX) {
-        sample.frame_count = stale + 1;
-        sample.end = WALK_END_UNKNOWN_CODE;
-    } else if (record->remainder_size > 0) {
-        finish_walk(delivery, image, record->remainder_size, &sample);
-    }
-    // Halfway through an exec the old stack is gone and the new one has not begun.
-    if (sample.end != WALK_END_COMPLETE && syscall_is_exec(record->head.syscall)) {
-        sample.frame_count = 0;
-        sample.end = WALK_END_COMPLETE;
-    }
-    return sample;
-}
-
 static void emit(struct delivery *delivery, struct raw_sample *sample, enum sample_kind kind) {
     sample->kind = kind;
     if (kinds_have(delivery->kinds, kind))
@@ -137,7 +92,7 @@ static void deliver_stack(struct delivery *delivery, const struct bpf_stack_reco
     struct image *image = images_find(&delivery->images, (pid_t)head->pid);
     if (!image)
         return;
-    struct raw_sample sample = unpack_stack(delivery, image, record);
+    struct raw_sample sample = stack_unpack(&delivery->space, &delivery->images, image, record);
     bool has_doubt = sample.end == WALK_END_UNKNOWN_CODE && head->time_ns > image->reread_ns + REREAD_INTERVAL_NS;
     sample.weight = head->weight;
     if (head->type == RECORD_CPU) {
@@ -159,31 +114,6 @@ static void deliver_stack(struct delivery *delivery, const struct bpf_stack_reco
         doubt_mappings(delivery, image, head->time_ns);
 }
 
-static bool read_process(void *process, uint64_t address, void *buffer, size_t size) {
-    return process_read(process, address, buffer, size);
-}
-
-static void find_process_code(void *process, uint64_t address, struct walk_code *code) {
-    process_find_code(process, address, code);
-}
-
-// A blocked thread's stack holds still, so it can be read from outside.
-static struct raw_sample walk_sleeper(struct delivery *delivery, struct process *process,
-                                      const struct bpf_sleeper_record *record) {
-    struct walk_request request = {
-        .source = {process, read_process, find_process_code},
-        .process = process->walk,
-        .registers = record->registers,
-        .tid = record->inner_tid,
-    };
-    struct raw_sample sample = sample_of(&record->head);
-    sample.kernel = record->kernel;
-    sample.kernel_count = record->kernel_count;
-    sample.frames = delivery->frames;
-    sample.end = walk_stack(&request, delivery->frames, WALK_MAX_FRAMES, &sample.frame_count);
-    return sample;
-}
-
 static void deliver_sleeper(struct delivery *delivery, const struct bpf_sleeper_record *record) {
     struct image *image = images_find(&delivery->images, (pid_t)record->head.pid);
     if (!image)
@@ -192,7 +122,7 @@ static void deliver_sleeper(struct delivery *delivery, const struct bpf_sleeper_
         waits_claim(&delivery->waits, &record->head, NULL, 0);
         return;
     }
-    struct raw_sample sample = walk_sleeper(delivery, image->process, record);
+    struct raw_sample sample = stack_walk_sleeper(&delivery->space, image->process, record);
     if (record->io_since_ns == 0) {
         waits_claim(&delivery->waits, &record->head, &sample, (uint64_t)clock_ns(CLOCK_MONOTONIC));
         return;

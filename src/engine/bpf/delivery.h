@@ -5,6 +5,7 @@
 #include "engine/bpf/probes.h"
 #include "engine/bpf/ring.h"
 #include "engine/bpf/sideband.h"
+#include "engine/bpf/stacks.h"
 #include "engine/bpf/waits.h"
 
 struct delivery {
@@ -19,7 +20,7 @@ struct delivery {
     uint64_t stopped_ns; // or 0; what began later is dropped
     uint64_t interrupts;
     uint64_t walking_ns;
-    struct walk_frame frames[WALK_MAX_FRAMES]; // of a walk in user space
+    struct stack_space space;
 };
 
 // Delivers what the buffers hold, and returns the time up to which nothing is left in them.

@@ -10,8 +10,9 @@ enum {
     MOST_REPLACED_RANGES = 16
 };
 
-// Code that has replaced other code may well be replaced again, so it is kept from the kernel for this long.
-#define UNSETTLED_NS (2 * (uint64_t)SECOND)
+// Some code is kept from the kernel for this long, to be walked in user space: what has replaced other code, since it
+// may well be replaced again, and the JIT code of what may be a runtime that is still starting.
+#define UNSETTLED_NS ((uint64_t)SECOND)
 
 struct image *images_find(const struct images *images, pid_t pid) {
     return map_get_pointer(&images->by_pid, (uint64_t)pid);
@@ -86,11 +87,13 @@ void images_expect_twin_timers(struct images *images) {
         images_touch(images, entry->pointer);
 }
 
-static bool is_unsettled(const struct image *image, uint64_t start, uint64_t end, uint64_t now) {
+static bool is_unsettled(const struct image *image, const struct mapping *mapping, uint64_t now) {
     if (image->process->walk->runtime != WALK_RUNTIME_NONE)
         return false;
+    if (mapping->is_jit && now < image->library_ns + UNSETTLED_NS)
+        return true;
     VECTOR_FOR_EACH(range, &image->replaced) {
-        if (start < range->end && range->start < end && now < range->time_ns + UNSETTLED_NS)
+        if (mapping->start < range->end && range->start < mapping->end && now < range->time_ns + UNSETTLED_NS)
             return true;
     }
     return false;
@@ -105,16 +108,19 @@ static void append_mapping(bpf_mapping_vector *list, struct bpf_mapping mapping)
         vector_push(list, mapping);
 }
 
-static struct error *list_mappings(struct images *images, const struct image *image, bpf_mapping_vector *list,
+static struct error *list_mappings(struct images *images, struct image *image, bpf_mapping_vector *list,
                                    table_vector *tables) {
     const struct process *process = image->process;
     uint64_t now = (uint64_t)clock_ns(CLOCK_MONOTONIC);
+    image->withholds = false;
     for (size_t i = 0; i < process->mapping_count; i++) {
         const struct mapping *mapping = &process->mappings[i];
         struct bpf_mapping entry = {mapping->start, mapping->end,
                                     .kind = mapping->is_jit ? WALK_CODE_ANONYMOUS : WALK_CODE_FILE};
-        if (is_unsettled(image, mapping->start, mapping->end, now))
+        if (is_unsettled(image, mapping, now)) {
+            image->withholds = true;
             continue;
+        }
         if (mapping->object) {
             struct table *table = NULL;
             TRY(tables_acquire(&images->tables, mapping->object, &table));
@@ -229,6 +235,8 @@ static bool replaces_code(const struct process *process, const struct mapping *m
 }
 
 void images_note_mapping(struct images *images, struct image *image, const struct mapping *mapping, uint64_t time_ns) {
+    if (mapping->inode != 0 && strstr(mapping->path, "memfd:") == NULL)
+        image->library_ns = time_ns;
     if (!replaces_code(image->process, mapping))
         return;
     struct replaced_range range = {mapping->start, mapping->end, time_ns, images->tables.last_id};
@@ -268,7 +276,7 @@ size_t images_note_walk(struct images *images, struct image *image, const struct
     // The end of an exec clears what was sent during it.
     bool was_cleared = record->mappings != image->sent.mappings && time_ns > image->sent_ns;
     bool may_have_settled =
-        record->end == WALK_END_UNKNOWN_CODE && image->replaced.count > 0 && time_ns > image->sent_ns + UNSETTLED_NS;
+        record->end == WALK_END_UNKNOWN_CODE && image->withholds && time_ns > image->sent_ns + UNSETTLED_NS / 4;
     image->is_wanted = true;
     if (image->is_changed || was_cleared || may_have_settled)
         images_touch(images, image);

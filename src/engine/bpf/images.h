@@ -26,7 +26,9 @@ struct image {
     table_vector tables;
     VECTOR(struct replaced_range) replaced;
     uint64_t sent_ns;
-    uint64_t reread_ns; // when its mappings were last doubted
+    uint64_t library_ns; // when it last mapped a file
+    bool withholds;      // some mappings are kept from the kernel for now
+    uint64_t reread_ns;  // when its mappings were last doubted
     uint32_t last_id_before_exec;
     bool is_wanted; // it has been sampled, or the user named it
     bool wants_probe_stacks;

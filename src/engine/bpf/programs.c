@@ -85,6 +85,7 @@ static void choose_hooks(struct programs *programs, const struct bpf_settings *s
     bpf_program__set_autoload(find_hook(programs, "on_switch"), waits);
     bpf_program__set_autoload(find_hook(programs, "on_wakeup"), waits);
     bpf_program__set_autoload(find_hook(programs, "on_resume"), waits);
+    bpf_program__set_autoload(find_hook(programs, "find_scheduler"), waits);
     bpf_program__set_autoload(find_hook(programs, "on_syscall"), settings->wants_io);
     bpf_program__set_autoload(find_hook(programs, "on_syscall_return"), settings->wants_io);
     bpf_program__set_autoload(find_hook(programs, "on_sweep"), waits || settings->wants_io);
@@ -189,6 +190,8 @@ struct error *programs_attach(struct programs *programs, const char *name) {
 }
 
 struct error *programs_attach_scheduler(struct programs *programs) {
+    LIBBPF_OPTS(bpf_test_run_opts, once);
+    bpf_prog_test_run_opts(programs_hook(programs, "find_scheduler"), &once);
     if (kernel_is_at_least(6, 16)) {
         struct error *missing = programs_attach(programs, "on_resume");
         programs->status->has_resume_hook = !missing;

@@ -21,6 +21,8 @@ struct bpf_settings {
 struct bpf_status {
     uint64_t lost;
     uint64_t dropped_hits;    // of probes, by their rate limit
+    uint64_t scheduler_start; // of its code in the kernel, or 0
+    uint64_t scheduler_end;
     uint64_t has_resume_hook; // set by the engine, like the next
     uint64_t is_last_sweep;   // report the I/O calls that have not returned
 };
@@ -154,8 +156,8 @@ struct bpf_stack_record {
     uint32_t remainder_size;
     uint16_t prefix_size;
     uint16_t frame_count;
-    uint32_t end; // enum walk_end
-    uint32_t unused;
+    uint32_t end;          // enum walk_end
+    uint32_t absent_pages; // a bit for each page of the copy that was not in memory
 };
 
 #define MAX_KERNEL_FRAMES 127

@@ -107,15 +107,8 @@ void waits_claim(struct waits *waits, const struct bpf_record *record, const str
         old->scale = 1;
     if (!stack)
         return;
-    struct raw_sample merged = *stack;
-    uint64_t delivered_ns = since_ns;
-    if (old) {
-        // The kernel's frames are the same, but a sweep leaves out the scheduler's.
-        merged.kernel = old->sample.kernel;
-        merged.kernel_count = old->sample.kernel_count;
-        delivered_ns = old->delivered_ns;
-    }
-    struct wait *wait = store_wait(waits, record, &merged);
+    uint64_t delivered_ns = old ? old->delivered_ns : since_ns;
+    struct wait *wait = store_wait(waits, record, stack);
     wait->since_ns = since_ns;
     wait->delivered_ns = delivered_ns;
     wait->walked_ns = walked_ns;

@@ -167,6 +167,20 @@ WALK_INLINE void claim_io(struct task_struct *task, struct thread *thread, uint3
     bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
 }
 
+// Run once, by the engine.
+SEC("syscall")
+int find_scheduler(void *context) {
+    (void)context;
+    char start[] = "__sched_text_start";
+    char end[] = "__sched_text_end";
+    struct bpf_status *engine = status_totals();
+    if (engine) {
+        bpf_kallsyms_lookup_name(start, sizeof start, 0, (__u64 *)&engine->scheduler_start);
+        bpf_kallsyms_lookup_name(end, sizeof end, 0, (__u64 *)&engine->scheduler_end);
+    }
+    return 0;
+}
+
 // The start of the kernel's `struct bpf_iter__task`.
 struct task_iterator {
     void *meta;

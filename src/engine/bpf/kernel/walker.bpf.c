@@ -106,14 +106,21 @@ WALK_INLINE uint8_t *tail_of(struct job *job) {
     return (uint8_t *)job->walk.frames;
 }
 
-// Appends the stack from `address` to the end of its page, and returns how many bytes that was.
-WALK_FUNCTION int append_stack_page(struct job *job, uint64_t address) {
+// Appends the stack from `address` to the end of its page, and returns how many bytes that was. A page that cannot
+// be read ends the copy, unless it is known to lie below the top of the stack.
+WALK_FUNCTION int append_stack_page(struct job *job, uint64_t address, uint64_t top, uint32_t page) {
     WALK_REQUIRE(job);
+    const uint64_t largest_stack = 64 << 20;
     uint64_t offset = job->record.frame_count * sizeof(struct walk_frame) + job->record.remainder_size;
     uint64_t size = walk_bounded(PAGE_BYTES - address % PAGE_BYTES, PAGE_BYTES + 1);
     __asm__ volatile("" : "+r"(offset));
-    if (offset > TAIL_BYTES - PAGE_BYTES || bpf_probe_read_user(tail_of(job) + offset, size, (const void *)address))
+    if (offset > TAIL_BYTES - PAGE_BYTES)
         return 0;
+    if (bpf_probe_read_user(tail_of(job) + offset, size, (const void *)address) != 0) {
+        if (top - address > largest_stack)
+            return 0;
+        job->record.absent_pages |= 1U << page;
+    }
     job->record.remainder_size += size;
     return (int)size;
 }
@@ -125,16 +132,26 @@ WALK_FUNCTION int append_remainder(struct job *job, uint32_t most_pages) {
     uint64_t offset = walk_bounded(job->record.frame_count, WALK_MAX_FRAMES) * sizeof(struct walk_frame);
     *(struct walk_registers *)(tail_of(job) + offset) = walk->registers;
     job->record.remainder_size = sizeof walk->registers;
+    job->record.absent_pages = 0;
     // A thread's own data lies just above its stack.
     uint64_t address = walk->sp;
     uint64_t top = walk->registers.thread_pointer > address ? walk->registers.thread_pointer : job->stack_top;
     for (uint32_t page = 0; page < TAIL_BYTES / PAGE_BYTES && page < most_pages; page++) {
-        int size = append_stack_page(job, address);
+        int size = append_stack_page(job, address, top, page);
         if (size == 0 || top - address < (uint32_t)size)
             break;
         address += (uint32_t)size;
     }
     return 0;
+}
+
+// A BPF program cannot bring in a page, but the engine can: so it gets the frame whose caller could not be read.
+WALK_INLINE void leave_unreadable_frame(struct walk *walk) {
+    const struct walk_frame *last = &walk->frames[walk_bounded(walk->frame_count - 1, WALK_MAX_FRAMES)];
+    if (walk->frame_count > 0 && last->type == WALK_FRAME_NATIVE && last->address == walk->pc) {
+        walk->frame_count--;
+        walk->end = WALK_END_UNKNOWN_CODE;
+    }
 }
 
 WALK_INLINE void send(struct job *job, uint64_t fullness) {
@@ -171,6 +188,8 @@ WALK_INLINE void run(struct job *job, uint32_t index) {
         struct loop loop = {job};
         walk_begin(walk);
         bpf_loop(WALK_MAX_STEPS, advance, &loop, 0);
+        if (walk->end == WALK_END_UNREADABLE)
+            leave_unreadable_frame(walk);
         walk_finish(walk);
     }
     job->record.end = walk->end;
