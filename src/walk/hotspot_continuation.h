@@ -7,7 +7,7 @@
 
 #include "walk/hotspot_interpreter_x86_64.h"
 
-// share/runtime/continuationEntry.hpp
+// share/runtime/continuationEntry.hpp. The fields start at the entry's first word or, in later updates, its second.
 #define HOTSPOT_ENTRY_PARENT 0
 #define HOTSPOT_ENTRY_CONTINUATION 8
 #define HOTSPOT_ENTRY_FLAGS 24
@@ -42,12 +42,18 @@ WALK_FUNCTION int hotspot_to_carrier(struct walk *walk, uint64_t frames_are_miss
 }
 
 // A virtual thread's entry has no parent and the flags 1, and above it lies a return address into Java code.
-WALK_FUNCTION int hotspot_is_continuation_entry(struct walk *walk, uint64_t address) {
+// Returns its Continuation if there is one at `entry`, and otherwise 0.
+WALK_FUNCTION uint64_t hotspot_continuation_at(struct walk *walk, uint64_t entry) {
     WALK_REQUIRE(walk);
-    return (uint32_t)walk_stack_word(walk, address + HOTSPOT_ENTRY_FLAGS) == 1 &&
-           walk_stack_word(walk, address + HOTSPOT_ENTRY_PARENT) == 0 &&
-           walk_stack_word(walk, address + HOTSPOT_ENTRY_CONTINUATION) != 0 &&
-           hotspot_in_code_cache(walk, walk_stack_word(walk, address + HOTSPOT_ENTRY_SIZE + 8));
+    if (!hotspot_in_code_cache(walk, walk_stack_word(walk, entry + HOTSPOT_ENTRY_SIZE + 8)))
+        return 0;
+    for (uint64_t word = 0; word < 2; word++) {
+        uint64_t fields = entry + 8 * word;
+        if ((uint32_t)walk_stack_word(walk, fields + HOTSPOT_ENTRY_FLAGS) == 1 &&
+            walk_stack_word(walk, fields + HOTSPOT_ENTRY_PARENT) == 0)
+            return walk_stack_word(walk, fields + HOTSPOT_ENTRY_CONTINUATION);
+    }
+    return 0;
 }
 
 // Only stack arguments, or frames that are being thawed, lie between the cursor and the entry.
@@ -55,14 +61,14 @@ WALK_FUNCTION int hotspot_find_carrier(struct walk *walk) {
     WALK_REQUIRE(walk);
     struct hotspot_state *state = &walk->state.hotspot;
     const struct hotspot_chunk_layout *layout = &walk->process.layout.hotspot.chunk;
-    if (!hotspot_is_continuation_entry(walk, walk->sp)) {
+    uint64_t continuation = hotspot_continuation_at(walk, walk->sp);
+    if (continuation == 0) {
         walk->sp += 16;
         return walk->sp < state->scan_end ? WALK_AGAIN : walk_stop(walk, WALK_END_RUNTIME_FRAME);
     }
     state->continuation_entry = walk->sp;
     if (layout->stack == 0 || walk->is_late)
         return hotspot_to_carrier(walk, true);
-    uint64_t continuation = walk_stack_word(walk, walk->sp + HOTSPOT_ENTRY_CONTINUATION);
     state->chunk = hotspot_read_reference(walk, continuation + layout->continuation_tail);
     state->phase = HOTSPOT_ENTERING_CHUNK;
     return WALK_AGAIN;
