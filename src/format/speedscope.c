@@ -241,7 +241,7 @@ static struct thread read_thread_members(struct reader *reader, struct json_read
 static const char *kind_name(const struct thread *thread) {
     if (strcmp(thread->unit->model_unit, UNIT_NANOSECONDS) == 0)
         return thread->events.length ? "wall" : "cpu";
-    return strcmp(thread->unit->model_unit, UNIT_BYTES) == 0 ? "alloc" : "samples";
+    return strcmp(thread->unit->model_unit, UNIT_BYTES) == 0 ? "alloc" : "cpu";
 }
 
 static struct error *read_thread(struct reader *reader, struct json_reader *json) {

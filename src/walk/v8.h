@@ -19,6 +19,12 @@
 
 #define V8_LARGEST_MARKER 126
 
+#ifdef __bpf__
+#define V8_CANNOT_PAGE_IN true
+#else
+#define V8_CANNOT_PAGE_IN false
+#endif
+
 enum v8_frame_slot {
     V8_SLOT_REGEXP = 32,
     V8_SLOT_EXIT_FUNCTION = 24,
@@ -32,8 +38,16 @@ WALK_INLINE bool v8_is_object(uint64_t word) {
     return (word & 7) == 1;
 }
 
+WALK_INLINE uint64_t v8_word(struct walk *walk, uint64_t address) {
+    uint64_t word = 0;
+    if (walk_read(walk, address, &word, sizeof word))
+        return word;
+    walk->state.v8.missed_a_read = true;
+    return 0;
+}
+
 WALK_INLINE uint64_t v8_field(struct walk *walk, uint64_t object, uint64_t offset) {
-    return v8_is_object(object) ? walk_read_u64(walk, object - 1 + offset) : 0;
+    return v8_is_object(object) ? v8_word(walk, object - 1 + offset) : 0;
 }
 
 WALK_INLINE uint64_t v8_slot(struct walk *walk, int32_t slot) {
@@ -54,17 +68,14 @@ WALK_FUNCTION int v8_emit(struct walk *walk, uint32_t variant, uint64_t function
     WALK_REQUIRE(walk);
     const struct v8_layout *layout = &walk->process.layout.v8;
     uint64_t shared = v8_field(walk, function, layout->function_shared);
-    uint64_t reference = 0;
-    if (v8_is_object(shared)) {
-        uint64_t identity = walk_read_u32(walk, shared - 1 + layout->shared_id);
-        if (layout->script_id)
-            identity |= v8_field(walk, v8_field(walk, shared, layout->shared_script), layout->script_id) >> 32 << 32;
-        reference = v8_reference(shared, identity);
-    }
-    struct walk_frame *frame = walk_emit(walk, WALK_FRAME_V8, walk->pc, reference);
+    uint64_t identity = (uint32_t)v8_field(walk, shared, layout->shared_id);
+    if (layout->script_id)
+        identity |= v8_field(walk, v8_field(walk, shared, layout->shared_script), layout->script_id) >> 32 << 32;
+    struct walk_frame *frame =
+        walk_emit(walk, WALK_FRAME_V8, walk->pc, v8_is_object(shared) ? v8_reference(shared, identity) : 0);
     frame->variant = (uint16_t)variant;
     if (variant == V8_FRAME_COMPILED || variant == V8_FRAME_GUESSED)
-        frame->extra = v8_code_check(walk_read_u64(walk, walk->pc - 8));
+        frame->extra = v8_code_check(v8_word(walk, walk->pc - 8));
     return 0;
 }
 
@@ -169,6 +180,13 @@ WALK_FUNCTION int v8_step(struct walk *walk) {
         if (action != WALK_AGAIN)
             return action;
     }
+    uint32_t frame_count = walk->frame_count;
+    walk->state.v8.missed_a_read = false;
     v8_emit_frame(walk);
+    if (V8_CANNOT_PAGE_IN && walk->state.v8.missed_a_read) {
+        // This ending has the rest of the stack copied and walked natively, which brings the page back.
+        walk->frame_count = frame_count;
+        return walk_stop(walk, WALK_END_UNKNOWN_CODE);
+    }
     return walk_by_frame_pointer(walk);
 }

@@ -22,6 +22,7 @@ struct v8_layout {
 
 struct v8_state {
     uint8_t code[V8_CODE_WINDOW_SIZE]; // around an interrupted pc
+    uint8_t missed_a_read;
 };
 
 // A raw frame's `variant`. Its `address` is a pc, and its `detail` a reference (see below) or zero.

@@ -171,6 +171,22 @@ static void name_regexp(struct v8_vm *v8, uint64_t reference, struct frame_names
     add_name(names, buffer_text(&v8->name), FRAME_JS, ROLE_CODE);
 }
 
+// A stripped build has neither table. Its builtins then lack their owners, and its baseline frames their lines.
+static void find_tables(struct v8_vm *v8) {
+    const size_t largest_bytecode_table = 768;
+    struct object_symbol symbol;
+    v8->has_tables = true;
+    if (object_find_symbol(v8->object, "_ZN2v88internal12_GLOBAL__N_1L16builtin_metadataE", &symbol)) {
+        v8->builtin_table = symbol.address + v8->bias;
+        v8->builtin_count = symbol.size / V8_BUILTIN_ROW_BYTES;
+    }
+    struct buffer *sizes = &v8->functions.bytecode_sizes;
+    if (object_find_symbol(v8->object, "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE", &symbol) &&
+        symbol.size <= largest_bytecode_table &&
+        object_read(v8->object, symbol.address, buffer_reserve(sizes, symbol.size), symbol.size))
+        sizes->length = symbol.size;
+}
+
 bool v8_name_frame(struct vm *vm, const struct walk_frame *frames, size_t count, uint64_t time_ns,
                    struct frame_names *names) {
     (void)count;
@@ -178,6 +194,8 @@ bool v8_name_frame(struct vm *vm, const struct walk_frame *frames, size_t count,
     struct v8_vm *v8 = vm->state;
     if (frames->type != WALK_FRAME_V8 || !v8->build.version)
         return false;
+    if (!v8->has_tables)
+        find_tables(v8);
     names->lifetime = NAME_FOR_GOOD;
     v8->names_given++;
     if (frames->variant == V8_FRAME_BUILTIN)

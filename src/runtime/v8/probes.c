@@ -220,8 +220,8 @@ static void deoptimise(struct vm *vm, const struct probe_hit *hit, struct v8_eve
     const char *reason = NULL;
     if (code) {
         load_deopt_reasons(vm);
-        struct v8_deopt_exit exit = v8_deopt_exit_before(buffer_str(&code->relocations),
-                                                         v8->build.version->deopt_position_mode, pc - code->start);
+        struct v8_deopt_exit exit =
+            v8_deopt_exit_at(buffer_str(&code->relocations), v8->build.version->modes, pc - code->start);
         const struct v8_function *innermost = v8_code_function(code, exit.position);
         place = innermost ? place_in(innermost, exit.position.offset) : place;
         outer = innermost && innermost != function ? function->name : NULL;

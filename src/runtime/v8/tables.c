@@ -65,7 +65,6 @@ enum relocation_mode {
     MODE_REASON,
     MODE_DEOPT_ID,
     MODE_NODE_ID,
-    MODE_PC_JUMP,
 };
 
 // Relocation information is written backwards. A number's low byte comes first.
@@ -87,20 +86,20 @@ static uint64_t take_last_varint(struct str *bytes) {
     return value;
 }
 
-struct v8_deopt_exit v8_deopt_exit_before(struct str relocations, unsigned position_mode, uint64_t code_offset) {
+struct v8_deopt_exit v8_deopt_exit_at(struct str relocations, struct v8_relocation_modes modes, uint64_t code_offset) {
     const uint32_t long_record = 3;
     const unsigned short_delta_bits = 6;
     struct v8_deopt_exit found = {V8_NO_POSITION, -1};
     for (uint64_t offset = 0; relocations.length;) {
         uint32_t tag = take_last(&relocations, 1);
-        uint32_t mode = (tag >> 2) - position_mode;
+        uint32_t mode = (tag >> 2) - modes.position;
         if ((tag & 3) != long_record) {
             offset += tag >> 2;
             continue;
         }
         offset +=
-            mode == MODE_PC_JUMP ? take_last_varint(&relocations) << short_delta_bits : take_last(&relocations, 1);
-        if (offset >= code_offset)
+            tag >> 2 == modes.jump ? take_last_varint(&relocations) << short_delta_bits : take_last(&relocations, 1);
+        if (offset >= code_offset + modes.is_after_call)
             break;
         if (mode == MODE_SCRIPT_OFFSET)
             found.position.offset = (int32_t)take_last(&relocations, 4);

@@ -22,10 +22,16 @@ struct v8_position v8_position_at(struct str table, bool has_flags, int64_t code
 // `sizes` is Bytecodes::kBytecodeSizes: the length of each bytecode, at each of three operand scales.
 int64_t v8_baseline_bytecode_offset(struct str table, struct str bytecode, struct str sizes, uint64_t code_offset);
 
+struct v8_relocation_modes {
+    uint8_t position;   // RelocInfo::DEOPT_SCRIPT_OFFSET
+    uint8_t jump;       // RelocInfo::PC_JUMP
+    bool is_after_call; // an exit is described at its end, not at its start
+};
+
 struct v8_deopt_exit {
     struct v8_position position;
     int reason; // a DeoptimizeReason, or -1
 };
 
-// Finds the last deoptimisation exit that starts before `code_offset`, in a code's relocation information.
-struct v8_deopt_exit v8_deopt_exit_before(struct str relocations, unsigned position_mode, uint64_t code_offset);
+// Finds the deoptimisation exit whose call returns to `code_offset`, in a code's relocation information.
+struct v8_deopt_exit v8_deopt_exit_at(struct str relocations, struct v8_relocation_modes modes, uint64_t code_offset);

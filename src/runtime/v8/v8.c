@@ -9,22 +9,7 @@ enum {
     // A program that keeps making code must not make wick grow without end.
     MOST_REMEMBERED_BYTES = 32 << 20,
     MOST_REMEMBERED_NAMES = 1 << 18,
-    LARGEST_BYTECODE_TABLE = 3 * 256,
 };
-
-// A stripped build has neither table. Its builtins then lack their owners, and its baseline frames their lines.
-static void find_tables(struct v8_vm *v8) {
-    struct object_symbol symbol;
-    if (object_find_symbol(v8->object, "_ZN2v88internal12_GLOBAL__N_1L16builtin_metadataE", &symbol)) {
-        v8->builtin_table = symbol.address + v8->bias;
-        v8->builtin_count = symbol.size / V8_BUILTIN_ROW_BYTES;
-    }
-    struct buffer *sizes = &v8->functions.bytecode_sizes;
-    if (object_find_symbol(v8->object, "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE", &symbol) &&
-        symbol.size <= LARGEST_BYTECODE_TABLE &&
-        object_read(v8->object, symbol.address, buffer_reserve(sizes, symbol.size), symbol.size))
-        sizes->length = symbol.size;
-}
 
 // V8 may map its builtins a second time, with another bias. Those copies start in mid-file.
 static const struct mapping *find_v8(const struct process *process, struct v8_build *build) {
@@ -66,7 +51,6 @@ static enum attach_result v8_attach(struct vm *vm, const struct vm *parent) {
     *v8 = (struct v8_vm){.build = build, .object = object_hold(mapping->object), .bias = mapping->bias};
     v8->functions.heap = (struct v8_heap){.process = vm->process, .version = build.version, .types = build.types};
     vm->state = v8;
-    find_tables(v8);
     warn_of_limits(vm, &build);
     snprintf(vm->description, sizeof(vm->description), "%s", build.description);
     // Even an unknown V8 keeps frame pointers, which lead through its code to the native frames beyond.

@@ -12,7 +12,7 @@ static const struct v8_version versions[] = {
         .shared_name = 16, .shared_builtin = 8,
         .bytecode_positions = 32, .bytecode_header_size = 54,
         .stream_header_size = 16, .code_positions = 24, .code_flags = 48, .code_size = 56, .code_relocations = 8,
-        .deopt_literals = 2, .deopt_shared = 6, .deopt_inlinings = 7, .deopt_position_mode = 14,
+        .deopt_literals = 2, .deopt_shared = 6, .deopt_inlinings = 7, .modes = {14, 20, false},
         .job_times = 24, .job_info = 56,
     },
     {
@@ -22,7 +22,7 @@ static const struct v8_version versions[] = {
         .shared_name = 16, .shared_builtin = 8,
         .bytecode_positions = 24, .bytecode_header_size = 64,
         .stream_header_size = 32, .code_positions = 16, .code_flags = 48, .code_size = 52,
-        .deopt_literals = 2, .deopt_shared = 6, .deopt_inlinings = 7, .deopt_position_mode = 15,
+        .deopt_literals = 2, .deopt_shared = 6, .deopt_inlinings = 7, .modes = {15, 20, false},
         .job_times = 16, .job_info = 56,
     },
     {
@@ -32,7 +32,7 @@ static const struct v8_version versions[] = {
         .shared_name = 24, .shared_builtin = 16, .scope_starts_with_position = true,
         .bytecode_positions = 24, .bytecode_header_size = 64,
         .stream_header_size = 32, .code_positions = 16, .code_flags = 52, .code_size = 56,
-        .deopt_literals = 3, .deopt_shared = 7, .deopt_inlinings = 8, .deopt_position_mode = 17,
+        .deopt_literals = 3, .deopt_shared = 7, .deopt_inlinings = 8, .modes = {17, 22, false},
         .job_times = 16, .job_info = 64, .has_maglev_job = true,
     },
     {
@@ -42,7 +42,7 @@ static const struct v8_version versions[] = {
         .shared_name = 24, .shared_builtin = 16, .scope_starts_with_position = true,
         .bytecode_positions = 24, .bytecode_header_size = 64,
         .stream_header_size = 32, .code_positions = 16, .code_flags = 52, .code_size = 56,
-        .deopt_literals = 3, .deopt_shared = 7, .deopt_inlinings = 8, .deopt_position_mode = 17,
+        .deopt_literals = 3, .deopt_shared = 7, .deopt_inlinings = 8, .modes = {17, 22, true},
         .positions_have_flags = true,
         .job_times = 16, .job_info = 64, .has_maglev_job = true,
     },
@@ -123,17 +123,15 @@ static bool read_types(struct object *object, struct v8_build *build) {
     return true;
 }
 
+// Only a symbol that is not exported tells the version of Node.js itself, and looking for one takes a while.
 static void describe(struct object *object, int32_t major, int32_t minor, struct v8_build *build) {
-    char node_version[40] = "";
-    uint32_t node[3];
+    uint32_t node = build->version ? build->version->node : 0;
     struct object_symbol symbol;
-    if (object_find_symbol(object, "_ZZ21napi_get_node_versionE7version", &symbol) &&
-        object_read(object, symbol.address, node, sizeof(node)))
-        snprintf(node_version, sizeof(node_version), " %hu.%hu.%hu", (uint16_t)node[0], (uint16_t)node[1],
-                 (uint16_t)node[2]);
-    else if (build->version)
-        snprintf(node_version, sizeof(node_version), " %u", build->version->node);
-    snprintf(build->description, sizeof(build->description), "Node.js%.20s (V8 %d.%d)", node_version, major, minor);
+    if (node || (object_find_symbol(object, "_ZZ21napi_get_node_versionE7version", &symbol) &&
+                 object_read(object, symbol.address, &node, sizeof(node))))
+        snprintf(build->description, sizeof(build->description), "Node.js %u (V8 %d.%d)", node, major, minor);
+    else
+        snprintf(build->description, sizeof(build->description), "V8 %d.%d", major, minor);
 }
 
 bool v8_build_identify(struct object *object, struct v8_build *build) {

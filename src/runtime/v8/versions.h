@@ -5,6 +5,7 @@
 #pragma once
 
 #include "object/object.h"
+#include "runtime/v8/tables.h"
 #include "walk/v8_layout.h"
 
 // Offsets are in bytes from the start of an object.
@@ -25,10 +26,10 @@ struct v8_version {
     uint8_t deopt_literals;   // indices in the deoptimisation data
     uint8_t deopt_shared;
     uint8_t deopt_inlinings;
-    uint8_t deopt_position_mode; // RelocInfo::DEOPT_SCRIPT_OFFSET
-    bool positions_have_flags;   // see v8_position_at()
-    uint8_t job_times;           // OptimizedCompilationJob: three durations in microseconds
-    uint8_t job_info;            // its compilation info
+    struct v8_relocation_modes modes;
+    bool positions_have_flags; // see v8_position_at()
+    uint8_t job_times;         // OptimizedCompilationJob: three durations in microseconds
+    uint8_t job_info;          // its compilation info
     bool has_maglev_job;
 };
 
@@ -42,7 +43,7 @@ struct v8_build {
     const struct v8_version *version; // NULL if this build is not supported
     struct v8_types types;
     struct v8_layout walk;
-    char description[64]; // "Node.js 22.1.0 (V8 12.4.254)"
+    char description[64]; // "Node.js 22 (V8 12.4)"
 };
 
 // Returns false if `object` does not hold a V8 that describes itself.

@@ -12,6 +12,7 @@ struct v8_vm {
     struct object *object; // the file that holds V8; held
     uint64_t bias;
     struct v8_functions functions;
+    bool has_tables;        // they have been looked for
     uint64_t builtin_table; // Builtins' metadata in the process, or 0 in a stripped build
     size_t builtin_count;
     struct buffer name; // of the last frame, where it had to be put together
