@@ -87,8 +87,7 @@ static void tend_subjects(struct recorder *recorder, bool is_poll_due) {
         struct subject *subject = entry->pointer;
         if (subject->exit_time)
             continue;
-        if (is_poll_due)
-            vms_poll(&subject->target);
+        vms_poll(&subject->target, is_poll_due);
         subjects_settle(recorder, subject);
         recorder->has_managed_code |= subject->target.walk.runtime != WALK_RUNTIME_NONE;
         recorder->has_starting_vm |= vms_are_starting(&subject->target);

@@ -59,15 +59,19 @@ void vms_attach(struct target *target, int64_t now) {
 bool vms_are_starting(const struct target *target) {
     for (size_t i = 0; i < RUNTIME_COUNT; i++) {
         const struct vm_slot *slot = &target->vms[i];
+        if (slot->result == ATTACH_DONE && slot->vm.is_eager)
+            return true;
         if (slot->result == ATTACH_RETRY && slot->retries <= EAGER_RETRIES && !runtimes[i]->shares_process)
             return !walk_is_taken(target);
     }
     return false;
 }
 
-void vms_poll(struct target *target) {
+void vms_poll(struct target *target, bool is_due) {
     FOR_EACH_VM(i, target) {
         struct vm *vm = &target->vms[i].vm;
+        if (!is_due && !vm->is_eager)
+            continue;
         if (runtimes[i]->refresh && runtimes[i]->refresh(vm))
             target->is_changed = true;
         if (runtimes[i]->poll)

@@ -18,7 +18,8 @@ void vms_attach(struct target *target, int64_t now);
 bool vms_are_starting(const struct target *target);
 
 // Lets the attached runtimes read their feeds and update the walker's layout.
-void vms_poll(struct target *target);
+// Unless `is_due`, only the eager runtimes are polled.
+void vms_poll(struct target *target, bool is_due);
 
 // Gives the attached runtimes their last word. They can still name frames afterwards.
 void vms_finish(struct target *target);
