@@ -57,6 +57,7 @@ void v8_code_free(struct v8_code *code) {
     buffer_free(&code->positions);
     buffer_free(&code->bytecode);
     buffer_free(&code->relocations);
+    buffer_free(&code->safepoints);
     vector_free(&code->inlined);
     free(code);
 }
@@ -105,6 +106,14 @@ static bool load_optimised(struct v8_functions *functions, uint64_t object, stru
     return data == v8_word(heap, object, heap->version->walk.code_data);
 }
 
+// They start the metadata, which follows the instructions, as its size follows theirs.
+static void load_safepoints(struct v8_heap *heap, struct code_place place, struct buffer *safepoints) {
+    size_t size = v8_word(heap, place.object, heap->version->code_size) >> 32;
+    if (size <= LARGEST_CODE &&
+        process_read(heap->process, place.start + place.size, buffer_reserve(safepoints, size), size))
+        safepoints->length = size;
+}
+
 // Copies the code if it belongs to `function`.
 static const struct v8_code *load_code(struct v8_functions *functions, struct code_place place,
                                        struct v8_function *function) {
@@ -116,6 +125,8 @@ static const struct v8_code *load_code(struct v8_functions *functions, struct co
     *code = (struct v8_code){.function = function, .tier = (enum v8_tier)tier, .start = place.start};
     size_t size = CHECKED_BYTES + (size_t)place.size;
     v8_read_byte_array(heap, v8_word(heap, place.object, heap->version->code_positions), &code->positions);
+    if (tier == V8_TIER_MAGLEV && heap->version->has_maglev)
+        load_safepoints(heap, place, &code->safepoints);
     bool is_whole =
         (tier == V8_TIER_BASELINE ? load_baseline(functions, place.object, code)
                                   : load_optimised(functions, place.object, code)) &&
@@ -129,7 +140,7 @@ static const struct v8_code *load_code(struct v8_functions *functions, struct co
     code->older = function->codes;
     function->codes = code;
     functions->bytes += sizeof(*code) + code->instructions.capacity + code->positions.capacity +
-                        code->bytecode.capacity + code->relocations.capacity +
+                        code->bytecode.capacity + code->relocations.capacity + code->safepoints.capacity +
                         code->inlined.capacity * sizeof(struct v8_inlined_call);
     return code;
 }
@@ -166,9 +177,24 @@ void v8_remember_optimised_code(struct v8_functions *functions, uint64_t pc) {
         load_code(functions, place, function);
 }
 
-struct v8_position v8_code_position(const struct v8_functions *functions, const struct v8_code *code, uint64_t pc) {
+// Maglev's positions are rough, and in V8 13 absent. But each call has a deoptimisation exit that knows its place.
+static struct v8_position position_of_maglev_call(const struct v8_version *version, const struct v8_code *code,
+                                                  uint64_t return_address) {
+    const uint64_t exit_bytes = 4;
+    int64_t exit = v8_maglev_lazy_exit(buffer_str(&code->safepoints), return_address - code->start);
+    if (exit < 0)
+        return V8_NO_POSITION;
+    return v8_deopt_exit_at(buffer_str(&code->relocations), version->modes, (uint64_t)exit + exit_bytes).position;
+}
+
+struct v8_position v8_code_position(const struct v8_functions *functions, const struct v8_code *code, uint64_t pc,
+                                    bool is_return) {
     bool has_flags = functions->heap.version->positions_have_flags;
     struct str positions = buffer_str(&code->positions);
+    struct v8_position call = is_return ? position_of_maglev_call(functions->heap.version, code, pc) : V8_NO_POSITION;
+    if (call.offset >= 0)
+        return call;
+    pc -= is_return;
     if (code->tier != V8_TIER_BASELINE)
         return v8_position_at(positions, has_flags, (int64_t)(pc - code->start));
     if (!functions->bytecode_sizes.length || !code->bytecode.length)

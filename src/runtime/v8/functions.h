@@ -45,6 +45,7 @@ struct v8_code {
     struct buffer positions;    // for baseline code, bytecode offsets
     struct buffer bytecode;     // for baseline code
     struct buffer relocations;  // for optimised code
+    struct buffer safepoints;   // for Maglev's code
     VECTOR(struct v8_inlined_call) inlined;
 };
 
@@ -78,6 +79,7 @@ const struct v8_code *v8_code_of_frame(struct v8_functions *functions, struct v8
 void v8_remember_optimised_code(struct v8_functions *functions, uint64_t pc);
 void v8_code_free(struct v8_code *code);
 
-struct v8_position v8_code_position(const struct v8_functions *functions, const struct v8_code *code, uint64_t pc);
+struct v8_position v8_code_position(const struct v8_functions *functions, const struct v8_code *code, uint64_t pc,
+                                    bool is_return);
 // The function that a position lies in, or NULL.
 const struct v8_function *v8_code_function(const struct v8_code *code, struct v8_position position);

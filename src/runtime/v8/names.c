@@ -21,7 +21,7 @@ static struct named_frame *add_function(struct frame_names *names, const struct 
                                         enum frame_tier tier, int32_t script_offset) {
     struct named_frame *frame = add_name(names, *function->name ? function->name : "(anonymous)", FRAME_JS, ROLE_CODE);
     frame->file = function->script ? function->script->file : NULL;
-    frame->line = v8_function_line(function, script_offset >= 0 ? script_offset : function->start);
+    frame->line = v8_function_line(function, script_offset);
     frame->tier = tier;
     return frame;
 }
@@ -123,10 +123,11 @@ static void name_builtin(struct vm *vm, const struct walk_frame *frame, struct f
     add_function(names, function, TIER_INTERPRETED, position.offset);
 }
 
-static void add_code(struct vm *vm, const struct v8_code *code, uint64_t pc, struct frame_names *names) {
+static void add_code(struct vm *vm, const struct v8_code *code, const struct walk_frame *frame,
+                     struct frame_names *names) {
     static const enum frame_tier tiers[V8_TIER_COUNT] = {TIER_BASELINE, TIER_MID, TIER_OPTIMIZED};
     const struct v8_vm *v8 = vm->state;
-    struct v8_position position = v8_code_position(&v8->functions, code, pc);
+    struct v8_position position = v8_code_position(&v8->functions, code, frame->address, frame->is_return);
     for (size_t depth = 0; depth < MAX_INLINE_DEPTH - 1 && (size_t)position.inlining < code->inlined.count; depth++) {
         const struct v8_inlined_call *inlined = &code->inlined.items[position.inlining];
         if (inlined->function)
@@ -144,7 +145,7 @@ static void name_compiled(struct vm *vm, const struct walk_frame *frame, struct 
     const struct v8_code *code =
         function && function->script ? v8_code_of_frame(&v8->functions, function, frame->address, frame->extra) : NULL;
     if (code) {
-        add_code(vm, code, walk_frame_code_address(frame), names);
+        add_code(vm, code, frame, names);
         return;
     }
     names->lifetime = NAME_FOR_BATCH;

@@ -99,7 +99,7 @@ size_t v8_list_probes(struct vm *vm, struct probe *probes, size_t capacity) {
     size_t count = 0;
     for (uint16_t id = 0; id < PROBE_COUNT && count < capacity; id++) {
         uint64_t address = 0;
-        if (id != PROBE_MAGLEV || version->has_maglev_job)
+        if (id != PROBE_MAGLEV || version->has_maglev)
             object_each_symbol(v8->object, probed_functions[id], take_whole_function, &address);
         if (!address)
             continue;

@@ -58,6 +58,28 @@ int64_t v8_baseline_bytecode_offset(struct str table, struct str bytecode, struc
     return -1;
 }
 
+// src/maglev/maglev-safepoint-table.h, from V8 13 on.
+int64_t v8_maglev_lazy_exit(struct str safepoints, uint64_t code_offset) {
+    struct cursor cursor = cursor_over(safepoints.data, safepoints.length);
+    cursor_u32(&cursor); // stack slots
+    uint32_t count = cursor_u32(&cursor);
+    uint32_t sizes = cursor_u32(&cursor);
+    cursor_u32(&cursor); // tagged slots
+    bool has_exits = sizes & 1;
+    size_t registers_size = sizes >> 1 & 7;
+    size_t pc_size = sizes >> 4 & 7;
+    size_t index_size = sizes >> 7 & 7;
+    for (uint32_t i = 0; has_exits && i < count && !cursor.failed; i++) {
+        uint64_t pc = cursor_number(&cursor, pc_size);
+        cursor_bytes(&cursor, index_size);
+        int64_t exit = (int64_t)cursor_number(&cursor, pc_size) - 1;
+        cursor_bytes(&cursor, 1 + registers_size);
+        if (pc == code_offset && !cursor.failed)
+            return exit;
+    }
+    return -1;
+}
+
 // Modes, counted from DEOPT_SCRIPT_OFFSET (src/codegen/reloc-info.h).
 enum relocation_mode {
     MODE_SCRIPT_OFFSET,

@@ -33,7 +33,7 @@ static const struct v8_version versions[] = {
         .bytecode_positions = 24, .bytecode_header_size = 64,
         .stream_header_size = 32, .code_positions = 16, .code_flags = 52, .code_size = 56,
         .deopt_literals = 3, .deopt_shared = 7, .deopt_inlinings = 8, .modes = {17, 22, false},
-        .job_times = 16, .job_info = 64, .has_maglev_job = true,
+        .job_times = 16, .job_info = 64, .has_maglev = true,
     },
     {
         .major = 14, .minor = 6, .node = 26,
@@ -44,7 +44,7 @@ static const struct v8_version versions[] = {
         .stream_header_size = 32, .code_positions = 16, .code_flags = 52, .code_size = 56,
         .deopt_literals = 3, .deopt_shared = 7, .deopt_inlinings = 8, .modes = {17, 22, true},
         .positions_have_flags = true,
-        .job_times = 16, .job_info = 64, .has_maglev_job = true,
+        .job_times = 16, .job_info = 64, .has_maglev = true,
     },
 };
 // clang-format on

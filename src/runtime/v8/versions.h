@@ -30,7 +30,7 @@ struct v8_version {
     bool positions_have_flags; // see v8_position_at()
     uint8_t job_times;         // OptimizedCompilationJob: three durations in microseconds
     uint8_t job_info;          // its compilation info
-    bool has_maglev_job;
+    bool has_maglev;           // it is on by default, and its jobs and safepoints are known
 };
 
 // Instance types and code kinds.
