@@ -251,20 +251,37 @@ struct str input_next_lines(struct input *input) {
     return lines;
 }
 
+struct str input_take_line(struct input *input, struct str *lines) {
+    size_t available = lines->length;
+    struct str line = str_take_until(lines, '\n');
+    input->line_is_unended = line.length == available;
+    while (line.length && line.data[line.length - 1] == '\r')
+        line.length--;
+    // Files that were joined with cat have a byte order mark in the middle.
+    if (line.length && line.data[0] == '\xef')
+        str_take_prefix(&line, "\xef\xbb\xbf");
+    input->line_number++;
+    return line;
+}
+
 bool input_next_line(struct input *input, struct str *line) {
     if (!input->lines.length)
         input->lines = input_next_lines(input);
-    size_t available = input->lines.length;
-    if (!available)
+    if (!input->lines.length)
         return false;
-    *line = str_take_until(&input->lines, '\n');
-    input->line_is_unended = line->length == available;
-    while (line->length && line->data[line->length - 1] == '\r')
-        line->length--;
-    // Files that were joined with cat have a byte order mark in the middle.
-    str_take_prefix(line, "\xef\xbb\xbf");
-    input->line_number++;
+    *line = input_take_line(input, &input->lines);
     return true;
+}
+
+struct str text_take_line(struct str *head) {
+    size_t length = 0;
+    while (length < head->length && head->data[length] != '\n' && head->data[length] != '\r')
+        length++;
+    struct str line = str_head(*head, length);
+    *head = str_skip(*head, length);
+    if (!str_take_prefix(head, "\r\n"))
+        *head = str_skip(*head, 1);
+    return line;
 }
 
 void input_warn(struct input *input, const char *format, ...) {

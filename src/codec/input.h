@@ -49,6 +49,10 @@ bool input_next_line(struct input *input, struct str *line);
 // As many whole lines as are at hand, for a reader that scans them itself and keeps `line_number`. Each ends in LF,
 // which a CR may precede, except perhaps the input's last. Empty at the end.
 struct str input_next_lines(struct input *input);
+// Removes the first of those lines and returns it, as input_next_line() would.
+struct str input_take_line(struct input *input, struct str *lines);
+// For detection: removes the first line of peeked text and returns it without its ending, of whichever kind.
+struct str text_take_line(struct str *head);
 
 // Tells the user of something that did not stop the read, after the input's name.
 void input_warn(struct input *input, const char *format, ...) PRINTF_LIKE(2, 3);

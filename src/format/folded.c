@@ -36,17 +36,6 @@ static bool parse_line(struct str text, struct folded_line *line) {
     return take_value(&line->stack, &line->value);
 }
 
-static struct str take_line(struct str *head) {
-    size_t length = 0;
-    while (length < head->length && head->data[length] != '\n' && head->data[length] != '\r')
-        length++;
-    struct str line = str_head(*head, length);
-    *head = str_skip(*head, length);
-    if (!str_take_prefix(head, "\r\n"))
-        *head = str_skip(*head, 1);
-    return line;
-}
-
 // The last line in view may go on past it.
 static struct str whole_lines_of(struct str head) {
     size_t length = head.length;
@@ -70,7 +59,7 @@ static enum confidence folded_detect(struct str head) {
     bool starts_a_huge_line =
         str_find_char(str_skip(head, rest.length), ';') != STR_NOT_FOUND && rest.length < head.length / 2;
     while (rest.length) {
-        struct str text = take_line(&rest);
+        struct str text = text_take_line(&rest);
         struct folded_line line;
         if (parse_line(text, &line)) {
             good++;
@@ -93,7 +82,7 @@ static bool has_two_columns(struct str head) {
     for (struct str rest = whole_lines_of(head); rest.length;) {
         struct folded_line line;
         bool is_new = false;
-        if (!parse_line(take_line(&rest), &line))
+        if (!parse_line(text_take_line(&rest), &line))
             continue;
         if (!take_value(&line.stack, &line.value))
             return false;
@@ -106,7 +95,7 @@ static bool has_two_columns(struct str head) {
 
 static bool is_root_of_a_line(struct str name, struct str lines) {
     while (lines.length) {
-        struct str line = str_trim(take_line(&lines));
+        struct str line = str_trim(text_take_line(&lines));
         if (str_equal(str_head(line, name.length), name) && str_starts_with(str_skip(line, name.length), ";"))
             return true;
     }
@@ -123,10 +112,10 @@ static size_t title_length(struct str head, uint64_t *line_count) {
     struct str rest = whole_lines_of(head);
     for (uint64_t number = 1; number <= MOST_TITLE_LINES && str_contains(rest, ";"); number++) {
         struct folded_line line;
-        if (!parse_line(take_line(&rest), &line))
+        if (!parse_line(text_take_line(&rest), &line))
             continue;
         struct str ahead = rest;
-        bool looks_like_title = str_contains(line.stack, " ") || !str_trim(take_line(&ahead)).length;
+        bool looks_like_title = str_contains(line.stack, " ") || !str_trim(text_take_line(&ahead)).length;
         if (str_contains(line.stack, ";") || !looks_like_title || is_root_of_a_line(line.stack, rest))
             break;
         length = (size_t)(rest.data - head.data);

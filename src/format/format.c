@@ -16,18 +16,17 @@ extern const struct format format_callgrind __attribute__((weak));
 extern const struct format format_austin __attribute__((weak));
 extern const struct format format_jstack __attribute__((weak));
 extern const struct format format_perf_script __attribute__((weak));
-extern const struct format format_stack_counts __attribute__((weak));
+extern const struct format format_bpftrace __attribute__((weak));
+extern const struct format format_dtrace __attribute__((weak));
 extern const struct format format_folded __attribute__((weak));
 extern const struct format format_pprof __attribute__((weak));
 extern const struct format format_dot __attribute__((weak));
 
 const struct format *const formats[] = {
-    &format_wick,         &format_jfr,          &format_perf_data,
-    &format_pstats,       &format_cpuprofile,   &format_heapprofile,
-    &format_chrome_trace, &format_speedscope,   &format_v8_log,
-    &format_callgrind,    &format_austin,       &format_jstack,
-    &format_perf_script,  &format_stack_counts, &format_folded,
-    &format_pprof,        &format_dot,          NULL,
+    &format_wick,        &format_jfr,          &format_perf_data,  &format_pstats, &format_cpuprofile,
+    &format_heapprofile, &format_chrome_trace, &format_speedscope, &format_v8_log, &format_callgrind,
+    &format_austin,      &format_jstack,       &format_bpftrace,   &format_dtrace, &format_perf_script,
+    &format_folded,      &format_pprof,        &format_dot,        NULL,
 };
 
 #define FOR_EACH_FORMAT(row)                                                                    \
