@@ -146,7 +146,7 @@ struct bpf_record {
 };
 
 // After it come `prefix_size` bytes (kernel addresses, or a probe's values), the frames and, if `remainder_size` is
-// not 0, the registers at which the walk stopped and a copy of the stack from their rsp up.
+// not 0, the registers at which the walk stopped and a copy of the stack from remainder_start() up.
 struct bpf_stack_record {
     struct bpf_record head;
     uint64_t since_ns; // when an I/O call or a whole wait began
@@ -159,6 +159,12 @@ struct bpf_stack_record {
     uint32_t end;          // enum walk_end
     uint32_t absent_pages; // a bit for each page of the copy that was not in memory
 };
+
+// Just after a `pop`, rules still say that the register is saved below rsp. So a copy takes in the red zone, as far as
+// that lies in the same page.
+static inline uint64_t remainder_start(uint64_t sp) {
+    return sp % 4096 < 128 ? sp - sp % 4096 : sp - 128;
+}
 
 #define MAX_KERNEL_FRAMES 127
 #define MAX_SLEEPER_KERNEL_FRAMES 32

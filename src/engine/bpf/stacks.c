@@ -29,7 +29,8 @@ static void fill_absent_pages(const struct process *process, uint32_t absent_pag
 static void finish_walk(struct stack_space *space, struct image *image, const struct bpf_stack_record *record,
                         struct raw_sample *sample) {
     const struct walk_registers *registers = (const struct walk_registers *)(sample->frames + sample->frame_count);
-    struct stack_copy stack = {registers->general[WALK_RSP], registers + 1, record->remainder_size - sizeof *registers};
+    struct stack_copy stack = {remainder_start(registers->general[WALK_RSP]), registers + 1,
+                               record->remainder_size - sizeof *registers};
     AUTO_FREE char *filled = record->absent_pages != 0 ? xmalloc(stack.size) : NULL;
     if (filled) {
         stack.bytes = memcpy(filled, stack.bytes, stack.size);

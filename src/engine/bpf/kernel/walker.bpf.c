@@ -134,7 +134,7 @@ WALK_FUNCTION int append_remainder(struct job *job, uint32_t most_pages) {
     job->record.remainder_size = sizeof walk->registers;
     job->record.absent_pages = 0;
     // A thread's own data lies just above its stack.
-    uint64_t address = walk->sp;
+    uint64_t address = remainder_start(walk->sp);
     uint64_t top = walk->registers.thread_pointer > address ? walk->registers.thread_pointer : job->stack_top;
     for (uint32_t page = 0; page < TAIL_BYTES / PAGE_BYTES && page < most_pages; page++) {
         int size = append_stack_page(job, address, top, page);
