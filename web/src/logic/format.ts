@@ -7,7 +7,9 @@ function threeDigits(value: number): string {
 }
 
 export function formatCount(count: number): string {
-  return Math.round(count).toLocaleString("en-US");
+  // Folded files may hold fractions. This is by hand because setting up Intl takes longer than drawing a graph.
+  if (count < 100) return String(+count.toFixed(2));
+  return count.toFixed(0).replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
 export function plural(count: number, noun: string): string {

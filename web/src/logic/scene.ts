@@ -5,6 +5,8 @@ import { elide } from "./format";
 import type { Box } from "./layout";
 
 export const ROW_HEIGHT = 19;
+/** The room for the names of the timeline's rows. */
+export const GUTTER = 124;
 export const LABEL_PADDING = 4;
 export const FONT = "12px system-ui, -apple-system, 'Segoe UI', Roboto, sans-serif";
 /** Put before the name of a function that was inlined into its caller. */

@@ -86,11 +86,16 @@ export class Surface {
   private paint(): void {
     const { clientHeight, scrollTop } = this.element;
     const context = resetCanvas(this.canvas, this.width, clientHeight);
+    const ratio = devicePixelRatio;
+    // Edges on whole pixels are sharper, and several times quicker to fill.
+    const snap = (x: number): number => Math.round(x * ratio) / ratio;
     const yOf = (tile: Tile): number => this.topOf(tile.row) - scrollTop;
     const inSight = this.scene.tiles.filter((tile) => yOf(tile) > -ROW_HEIGHT && yOf(tile) < clientHeight);
     for (const tile of inSight) {
+      const [left, right] = [snap(tile.x), snap(tile.x + paintedWidth(tile))];
+      if (left === right) continue;
       context.fillStyle = tile.color;
-      context.fillRect(tile.x, yOf(tile), paintedWidth(tile), ROW_HEIGHT - 1);
+      context.fillRect(left, yOf(tile), right - left, ROW_HEIGHT - 1);
     }
     context.font = FONT;
     for (const tile of inSight) {

@@ -42,7 +42,7 @@ function comparedCells(analysis: Analysis, fn: number): HTMLElement[] {
   const significant =
     comparison && isSignificant(comparison, amountAt(functions.before?.self, fn), amountAt(functions.after.self, fn));
   const relative =
-    before === 0 ? "new" : after === 0 ? "gone" : formatChange((100 * (after - before)) / before, "") + "%";
+    before === 0 ? "new" : after === 0 ? "gone" : formatChange(Math.round((100 * (after - before)) / before), "") + "%";
   const fraction = significant ? Math.abs(after - before) / Math.max(total, before) : 0;
   return [
     number(formatWeight(before, series.unit)),

@@ -4,6 +4,7 @@ import type { Range } from "../data/profile";
 import type { Analysis } from "../logic/analysis";
 import { elide, formatDate, formatOffset, formatSeconds } from "../logic/format";
 import { scaled, shifted, span } from "../logic/range";
+import { GUTTER } from "../logic/scene";
 import { splitLabel, withLabel } from "../logic/state";
 import { Axis, AXIS_HEIGHT, SMALL_FONT } from "./axis";
 import { button, cssColor, element, fill, onDrag, type Point, pointIn, resetCanvas, toggle } from "./dom";
@@ -17,7 +18,6 @@ import type { Store } from "./store";
 import { characterWidth } from "./surface";
 import { figures, hideTooltip, showTooltip } from "./tooltip";
 
-const GUTTER = 124;
 /** A recording this long opens with its heat map. */
 const LONG_SECONDS = 30;
 
