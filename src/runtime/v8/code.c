@@ -58,6 +58,7 @@ void v8_code_free(struct v8_code *code) {
     buffer_free(&code->bytecode);
     buffer_free(&code->relocations);
     buffer_free(&code->safepoints);
+    vector_free(&code->deopt_offsets);
     vector_free(&code->inlined);
     free(code);
 }
@@ -114,6 +115,14 @@ static void load_safepoints(struct v8_heap *heap, struct code_place place, struc
         safepoints->length = size;
 }
 
+// The entries follow the inlined calls and three counts. Each is three Smis, the bytecode offset first.
+static void load_deopt_offsets(struct v8_heap *heap, uint64_t object, u32_vector *offsets) {
+    AUTO_VECTOR u64_vector data = {0};
+    v8_read_elements(heap, v8_word(heap, object, heap->version->walk.code_data), &data);
+    for (size_t i = heap->version->deopt_inlinings + 4U; i < data.count; i += 3)
+        vector_push(offsets, (uint32_t)v8_smi(data.items[i]));
+}
+
 // Copies the code if it belongs to `function`.
 static const struct v8_code *load_code(struct v8_functions *functions, struct code_place place,
                                        struct v8_function *function) {
@@ -125,8 +134,10 @@ static const struct v8_code *load_code(struct v8_functions *functions, struct co
     *code = (struct v8_code){.function = function, .tier = (enum v8_tier)tier, .start = place.start};
     size_t size = CHECKED_BYTES + (size_t)place.size;
     v8_read_byte_array(heap, v8_word(heap, place.object, heap->version->code_positions), &code->positions);
-    if (tier == V8_TIER_MAGLEV && heap->version->has_maglev)
+    if (tier == V8_TIER_MAGLEV && heap->version->has_maglev) {
         load_safepoints(heap, place, &code->safepoints);
+        load_deopt_offsets(heap, place.object, &code->deopt_offsets);
+    }
     bool is_whole =
         (tier == V8_TIER_BASELINE ? load_baseline(functions, place.object, code)
                                   : load_optimised(functions, place.object, code)) &&
@@ -177,14 +188,22 @@ void v8_remember_optimised_code(struct v8_functions *functions, uint64_t pc) {
         load_code(functions, place, function);
 }
 
-// Maglev's positions are rough, and in V8 13 absent. But each call has a deoptimisation exit that knows its place.
+// Maglev's positions are rough, and in V8 13 absent. But what it keeps for deoptimising a call is exact.
 static struct v8_position position_of_maglev_call(const struct v8_version *version, const struct v8_code *code,
                                                   uint64_t return_address) {
     const uint64_t exit_bytes = 4;
-    int64_t exit = v8_maglev_lazy_exit(buffer_str(&code->safepoints), return_address - code->start);
-    if (exit < 0)
+    struct v8_safepoint point = v8_maglev_safepoint(buffer_str(&code->safepoints), return_address - code->start);
+    if (point.exit < 0)
         return V8_NO_POSITION;
-    return v8_deopt_exit_at(buffer_str(&code->relocations), version->modes, (uint64_t)exit + exit_bytes).position;
+    struct v8_position position =
+        v8_deopt_exit_at(buffer_str(&code->relocations), version->modes, (uint64_t)point.exit + exit_bytes).position;
+    const struct v8_function *function = v8_code_function(code, position);
+    uint32_t offset =
+        (size_t)point.entry < code->deopt_offsets.count ? code->deopt_offsets.items[point.entry] : UINT32_MAX;
+    if (position.offset >= 0 && function && offset < function->bytecode_length)
+        position.offset =
+            v8_position_at(buffer_str(&function->positions), version->positions_have_flags, offset).offset;
+    return position;
 }
 
 struct v8_position v8_code_position(const struct v8_functions *functions, const struct v8_code *code, uint64_t pc,

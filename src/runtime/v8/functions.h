@@ -46,6 +46,7 @@ struct v8_code {
     struct buffer bytecode;     // for baseline code
     struct buffer relocations;  // for optimised code
     struct buffer safepoints;   // for Maglev's code
+    u32_vector deopt_offsets;   // for Maglev's code: the bytecode of each entry in its deoptimisation data
     VECTOR(struct v8_inlined_call) inlined;
 };
 

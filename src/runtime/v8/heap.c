@@ -1,7 +1,6 @@
 #include "runtime/v8/heap.h"
 
 #include "base/utf8.h"
-#include "base/vector.h"
 
 enum {
     MAP_INSTANCE_TYPE = 12,
@@ -73,6 +72,13 @@ bool v8_read_byte_array(const struct v8_heap *heap, uint64_t array, struct buffe
         return false;
     bytes->length = length;
     return true;
+}
+
+void v8_read_elements(const struct v8_heap *heap, uint64_t array, u64_vector *elements) {
+    size_t count = (uint32_t)v8_smi(v8_word(heap, array, ARRAY_LENGTH));
+    vector_resize(elements, count <= LARGEST_BYTE_ARRAY / 8 ? count : 0);
+    if (elements->count && !v8_read(heap, array, ARRAY_DATA, elements->items, 8 * count))
+        elements->count = 0;
 }
 
 struct string_header {

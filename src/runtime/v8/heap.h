@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/map.h"
+#include "base/vector.h"
 #include "runtime/process.h"
 #include "runtime/v8/versions.h"
 
@@ -35,6 +36,9 @@ static inline int32_t v8_smi(uint64_t word) {
 
 // Replaces `bytes` with the contents of a byte array; it is left empty on failure.
 bool v8_read_byte_array(const struct v8_heap *heap, uint64_t array, struct buffer *bytes);
+
+// The same for an array of words.
+void v8_read_elements(const struct v8_heap *heap, uint64_t array, u64_vector *elements);
 
 // Gives a string's characters to `visit` a piece at a time, `width` bytes each, stopping after `limit` of them.
 typedef void v8_text_visitor(void *context, const void *characters, size_t count, size_t width);

@@ -59,7 +59,7 @@ int64_t v8_baseline_bytecode_offset(struct str table, struct str bytecode, struc
 }
 
 // src/maglev/maglev-safepoint-table.h, from V8 13 on.
-int64_t v8_maglev_lazy_exit(struct str safepoints, uint64_t code_offset) {
+struct v8_safepoint v8_maglev_safepoint(struct str safepoints, uint64_t return_offset) {
     struct cursor cursor = cursor_over(safepoints.data, safepoints.length);
     cursor_u32(&cursor); // stack slots
     uint32_t count = cursor_u32(&cursor);
@@ -71,13 +71,13 @@ int64_t v8_maglev_lazy_exit(struct str safepoints, uint64_t code_offset) {
     size_t index_size = sizes >> 7 & 7;
     for (uint32_t i = 0; has_exits && i < count && !cursor.failed; i++) {
         uint64_t pc = cursor_number(&cursor, pc_size);
-        cursor_bytes(&cursor, index_size);
+        int64_t entry = (int64_t)cursor_number(&cursor, index_size) - 1;
         int64_t exit = (int64_t)cursor_number(&cursor, pc_size) - 1;
         cursor_bytes(&cursor, 1 + registers_size);
-        if (pc == code_offset && !cursor.failed)
-            return exit;
+        if (pc == return_offset && !cursor.failed)
+            return (struct v8_safepoint){exit, entry};
     }
-    return -1;
+    return (struct v8_safepoint){-1, -1};
 }
 
 // Modes, counted from DEOPT_SCRIPT_OFFSET (src/codegen/reloc-info.h).

@@ -22,8 +22,13 @@ struct v8_position v8_position_at(struct str table, bool has_flags, int64_t code
 // `sizes` is Bytecodes::kBytecodeSizes: the length of each bytecode, at each of three operand scales.
 int64_t v8_baseline_bytecode_offset(struct str table, struct str bytecode, struct str sizes, uint64_t code_offset);
 
-// Where Maglev's code goes on if it is deoptimised during the call that returns to `code_offset`, or -1.
-int64_t v8_maglev_lazy_exit(struct str safepoints, uint64_t code_offset);
+// What happens if Maglev's code is deoptimised during a call.
+struct v8_safepoint {
+    int64_t exit;  // where the code goes on, or -1
+    int64_t entry; // in the deoptimisation data
+};
+
+struct v8_safepoint v8_maglev_safepoint(struct str safepoints, uint64_t return_offset);
 
 struct v8_relocation_modes {
     uint8_t position;   // RelocInfo::DEOPT_SCRIPT_OFFSET
