@@ -74,37 +74,30 @@ INJECT_EXPORT void free(void *address) {
 }
 
 // The rest are paused, because musl builds them from one another.
-static void *count(int64_t countdown, void *address, size_t size) {
-    sampler_resume(countdown);
-    if (address && sampler_is_due(size))
-        sampler_take(size, address, NULL);
-    return address;
-}
-
 INJECT_EXPORT void *calloc(size_t number, size_t size) {
     int64_t countdown = sampler_pause();
-    return count(countdown, has_allocator() ? next.calloc(number, size) : NULL, number * size);
+    return sampler_count(countdown, has_allocator() ? next.calloc(number, size) : NULL, number * size);
 }
 
 INJECT_EXPORT void *realloc(void *address, size_t size) {
     sampler_forget((uintptr_t)address);
     int64_t countdown = sampler_pause();
-    return count(countdown, has_allocator() ? next.realloc(address, size) : NULL, size);
+    return sampler_count(countdown, has_allocator() ? next.realloc(address, size) : NULL, size);
 }
 
 INJECT_EXPORT void *aligned_alloc(size_t alignment, size_t size) {
     int64_t countdown = sampler_pause();
-    return count(countdown, has_allocator() ? next.aligned_alloc(alignment, size) : NULL, size);
+    return sampler_count(countdown, has_allocator() ? next.aligned_alloc(alignment, size) : NULL, size);
 }
 
 INJECT_EXPORT void *memalign(size_t alignment, size_t size) {
     int64_t countdown = sampler_pause();
-    return count(countdown, has_allocator() ? next.memalign(alignment, size) : NULL, size);
+    return sampler_count(countdown, has_allocator() ? next.memalign(alignment, size) : NULL, size);
 }
 
 INJECT_EXPORT int posix_memalign(void **address, size_t alignment, size_t size) {
     int64_t countdown = sampler_pause();
     int failure = has_allocator() ? next.posix_memalign(address, alignment, size) : ENOMEM;
-    count(countdown, failure ? NULL : *address, size);
+    sampler_count(countdown, failure ? NULL : *address, size);
     return failure;
 }

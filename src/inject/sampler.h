@@ -41,6 +41,14 @@ static inline void sampler_resume(int64_t countdown) {
     sampler_countdown = countdown;
 }
 
+// Resumes, and counts the allocation that was made meanwhile. Returns `address`.
+static inline void *sampler_count(int64_t countdown, void *address, size_t size) {
+    sampler_resume(countdown);
+    if (address && sampler_is_due(size))
+        sampler_take(size, address, NULL);
+    return address;
+}
+
 // How many of this process's sampled allocations each bucket of the live set holds. NULL unless `heap` is recorded.
 extern _Atomic uint8_t *sampler_live_counts;
 

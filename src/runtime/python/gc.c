@@ -96,6 +96,7 @@ static struct probe_read read_at_counters(const struct python_image *image, int6
 // No probe is on a function's return: that rewrites the stack, which greenlets copy and swap.
 size_t python_gc_list_probes(struct python_gc *gc, const struct python_image *image, struct probe *probes,
                              size_t capacity) {
+    gc->was_offered_probes = true;
     if (image->version.minor >= FIRST_LOGGING_MINOR || capacity < 2)
         return 0;
     int64_t young = image->version.minor >= 14 ? YOUNG_BEFORE_COUNTERS_314 : YOUNG_BEFORE_COUNTERS;
@@ -231,7 +232,9 @@ void python_gc_poll(struct python_gc *gc, struct vm *vm, const struct python_ima
         emit_sightings(gc, vm);
         return;
     }
-    uint64_t owner = gc->has_probes ? 0 : image->version.minor == 8 ? image->runtime : find_main_interpreter(image);
+    if (gc->has_probes || (vm->recording->has_probes && !gc->was_offered_probes))
+        return;
+    uint64_t owner = image->version.minor == 8 ? image->runtime : find_main_interpreter(image);
     if (owner == 0)
         return;
     uint64_t counters = owner + image->offsets.gc_statistics;

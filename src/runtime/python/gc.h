@@ -12,7 +12,7 @@
 
 // All zeros is a new one.
 struct python_gc {
-    bool has_probes;
+    bool was_offered_probes, has_probes;
     struct gc_watch *watch;
     bool has_counters;           // false at first for an interpreter that was already running
     struct gc_counters counters; // as last seen

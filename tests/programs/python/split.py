@@ -1,4 +1,4 @@
-"""split.py SECONDS: spends its CPU time in four known ways, and prints the shares that it measured, as JSON."""
+"""split.py SECONDS [wait]: spends its CPU time in four ways, and prints the shares that it measured, as JSON."""
 
 import json
 import sys
@@ -54,7 +54,9 @@ def main(seconds):
         "descend": lambda: descend(200, 0.01),
     }
     spent = dict.fromkeys(parts, 0.0)
-    print("ready", file=sys.stderr, flush=True)
+    if "wait" in sys.argv:
+        print("ready", file=sys.stderr, flush=True)
+        input()
     while sum(spent.values()) < seconds:
         for name, part in parts.items():
             started = time.thread_time()
