@@ -108,9 +108,11 @@ static bool is_allocator(const struct process *process, const struct walk_frame 
 
 size_t alloc_count_own_frames(const struct process *process, const struct channel_sample *sample,
                               const struct walk_frame *frames, size_t count) {
-    // An object with a type was made by managed code, and the native frames above that are the VM's slow path.
+    // An object with a type was made by managed code, and the native frames and stubs above that are the VM's slow
+    // path.
     for (size_t i = 0; sample->type[0] && i < count; i++) {
-        if (frames[i].type != WALK_FRAME_NATIVE)
+        bool is_stub = frames[i].type == WALK_FRAME_HOTSPOT && frames[i].variant == HOTSPOT_STUB;
+        if (frames[i].type != WALK_FRAME_NATIVE && !is_stub)
             return i;
     }
     size_t own = 0;
