@@ -179,22 +179,27 @@ static void free_reader(struct folded_reader *reader) {
     vector_free(&reader->word_of_frame);
 }
 
-static void read_preamble(struct folded_reader *reader, struct input *input) {
-    size_t title = title_length(str_head(input_peek(input, DETECT_BYTES), DETECT_BYTES), &input->line_number);
-    if (title)
-        input_warn(input, "took line %" PRIu64 " for a title, though it ends in a number", input->line_number);
-    input_skip(input, title);
-    bool is_differential = has_two_columns(str_head(input_peek(input, DETECT_BYTES), DETECT_BYTES));
+static void add_kinds(struct folded_reader *reader, bool is_differential) {
     reader->kind =
         profile_add_kind(reader->profile, is_differential ? STR(FOLDED_AFTER) : STR("cpu"), STR(UNIT_SAMPLES));
     reader->before_kind =
         is_differential ? profile_add_kind(reader->profile, STR(FOLDED_BEFORE), STR(UNIT_SAMPLES)) : NO_KIND;
 }
 
+static void read_preamble(struct folded_reader *reader, struct input *input) {
+    size_t title = title_length(str_head(input_peek(input, DETECT_BYTES), DETECT_BYTES), &input->line_number);
+    if (title)
+        input_warn(input, "took line %" PRIu64 " for a title, though it ends in a number", input->line_number);
+    input_skip(input, title);
+    add_kinds(reader, has_two_columns(str_head(input_peek(input, DETECT_BYTES), DETECT_BYTES)));
+}
+
 static struct error *folded_read(struct input *input, const struct read_options *options, struct profile *profile) {
-    (void)options;
     CLEANUP(free_reader) struct folded_reader reader = {.profile = profile};
-    read_preamble(&reader, input);
+    if (options->is_plain_folded)
+        add_kinds(&reader, false);
+    else
+        read_preamble(&reader, input);
     size_t stacks = 0;
     for (struct str text; input_next_line(input, &text);) {
         struct folded_line line;

@@ -22,7 +22,7 @@ struct perf_naming {
     bool pid, tid, kernel, jit, addresses;
 };
 
-// All zeros reads everything. Apart from `perf`, these only let a reader save work: the selection is applied
+// All zeros reads everything. Apart from the last two, these only let a reader save work: the selection is applied
 // afterwards.
 struct read_options {
     const char *kind; // the only kind that is wanted, or NULL
@@ -30,6 +30,7 @@ struct read_options {
     int64_t since, until;
     struct interner *seen_chunks; // ids of the .wick chunks met so far, shared between sources; may be NULL
     struct perf_naming perf;
+    bool is_plain_folded; // the sender has said that there is no title and one value a line
 };
 
 struct write_options {

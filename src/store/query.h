@@ -30,6 +30,10 @@ struct store_query {
     text_vector listed_labels;
 };
 
+enum {
+    STORE_MOST_SLOTS = 1 << 16
+};
+
 // Everything, added up.
 #define STORE_QUERY_ALL ((struct store_query){.until = INT64_MAX})
 void store_query_free(struct store_query *query);

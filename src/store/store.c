@@ -5,7 +5,7 @@ int64_t store_cutoff(const struct store *store) {
 }
 
 struct error *store_select(struct store *store, const struct store_query *query, struct profile **profile) {
-    if (query->step && (query->until - query->since) / query->step >= UINT16_MAX)
+    if (query->step && (query->until - query->since) / query->step >= STORE_MOST_SLOTS)
         return error_usage("the step is too short for this range of time");
     AUTO_PROFILE struct profile *result = profile_new(KEEP_TIMES | KEEP_LABELS);
     CLEANUP(answer_free) struct answer answer = {query, result, .since = MAX(query->since, store_cutoff(store))};

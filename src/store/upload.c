@@ -110,3 +110,12 @@ void upload_free(struct upload *upload) {
     vector_free(&upload->entries);
     *upload = (struct upload){0};
 }
+
+size_t upload_memory(const struct upload *upload) {
+    const struct profile *profile = upload->profile;
+    // The tables' indexes and spare room come to about as much again.
+    return profile->strings.arena.total + profile->label_sets.arena.total +
+           2 * (profile->strings.entries.count * sizeof(struct str) + profile->frames.count * sizeof(struct frame) +
+                profile->stacks.count * sizeof(struct stack_node) + upload->rows.count * sizeof(struct upload_row) +
+                upload->entries.count * sizeof(struct upload_entry));
+}

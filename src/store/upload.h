@@ -37,6 +37,8 @@ struct upload {
 // Takes the profile, even on failure. Samples without a time are put at the profile's start, which must be known.
 MUST_USE struct error *upload_build(struct upload *upload, uint64_t id, struct profile *profile);
 void upload_free(struct upload *upload);
+// Roughly how many bytes it holds.
+size_t upload_memory(const struct upload *upload);
 
 static inline void sums_add(struct sums *total, struct sums more) {
     total->count += more.count;

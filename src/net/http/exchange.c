@@ -1,4 +1,4 @@
-#include "net/exchange.h"
+#include "net/http/exchange.h"
 
 #include <strings.h>
 

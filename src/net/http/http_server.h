@@ -3,14 +3,17 @@
 // Bodies are held in memory, so their size, their sum and the number of requests in hand are all limited here.
 #pragma once
 
-#include "net/exchange.h"
-#include "net/listener.h"
+#include <stdatomic.h>
+
+#include "net/http/exchange.h"
+#include "net/http/listener.h"
 
 struct http_server_options {
     const char *tls_certificate; // PEM text, or NULL for plain HTTP
     const char *tls_key;
-    size_t max_body;    // more gets 413
-    size_t max_pending; // requests being handled; more get 429
+    size_t max_body;                // more gets 413
+    size_t max_pending;             // requests being handled; more get 429
+    atomic_uint_least64_t *pending; // where their number is kept
     void *context;
     // The headers have arrived. Giving the exchange a reply refuses the request without keeping its body.
     void (*admit)(void *context, struct exchange *exchange);
@@ -27,6 +30,5 @@ MUST_USE struct error *http_server_start(const struct http_server_options *optio
                                          struct http_server **server);
 // Sends the reply of an exchange that `handle` was given. The exchange is no longer the caller's.
 void http_server_finish(struct exchange *exchange);
-size_t http_server_pending(const struct http_server *server);
 // Refuses new requests, waits for those in hand, and frees the server.
 void http_server_stop(struct http_server *server);

@@ -1,4 +1,4 @@
-#include "net/multipart.h"
+#include "net/http/multipart.h"
 
 #include <strings.h>
 

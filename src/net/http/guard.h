@@ -1,7 +1,7 @@
 // Decides from a request's headers whether it may go on.
 #pragma once
 
-#include "net/exchange.h"
+#include "net/http/exchange.h"
 
 enum access {
     ACCESS_OPEN,

@@ -1,4 +1,4 @@
-#include "net/http_server.h"
+#include "net/http/http_server.h"
 
 #include <fcntl.h>
 #include <microhttpd.h>
@@ -28,8 +28,7 @@ struct http_server {
     struct http_server_options options;
     struct MHD_Daemon *daemon;
     size_t bytes_held;
-    atomic_size_t pending; // given to `handle` and not yet finished
-    atomic_size_t open;    // not yet completely sent
+    atomic_size_t open; // not yet completely sent
     atomic_bool stopping;
 };
 
@@ -115,9 +114,9 @@ static void receive_body(struct request *request, const char *bytes, size_t leng
 static enum MHD_Result hand_over(struct request *request) {
     struct http_server *server = request->server;
     // Counted before `stopping` is read: http_server_stop() does the two in the other order.
-    bool overloaded = ++server->pending > server->options.max_pending;
+    bool overloaded = ++*server->options.pending > server->options.max_pending;
     if (overloaded || server->stopping) {
-        server->pending--;
+        --*server->options.pending;
         exchange_fail(&request->exchange, overloaded ? HTTP_TOO_MANY_REQUESTS : HTTP_UNAVAILABLE,
                       error_new("the server is %s; try again soon", overloaded ? "busy" : "stopping"));
         return send_reply(request);
@@ -167,11 +166,7 @@ void http_server_finish(struct exchange *exchange) {
     struct request *request = (struct request *)exchange;
     struct http_server *server = request->server;
     mhd.MHD_resume_connection(request->connection);
-    server->pending--;
-}
-
-size_t http_server_pending(const struct http_server *server) {
-    return server->pending;
+    --*server->options.pending;
 }
 
 static struct MHD_Daemon *start_daemon(struct http_server *server, int socket) {
@@ -213,7 +208,7 @@ struct error *http_server_start(const struct http_server_options *options, const
 void http_server_stop(struct http_server *server) {
     const struct timespec moment = {.tv_nsec = 5 * MILLISECOND};
     server->stopping = true;
-    while (server->pending)
+    while (*server->options.pending)
         nanosleep(&moment, NULL);
     int64_t deadline = clock_ns(CLOCK_MONOTONIC) + time_to_send_last_replies;
     while (server->open && clock_ns(CLOCK_MONOTONIC) < deadline)
