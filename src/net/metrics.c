@@ -1,5 +1,7 @@
 #include "net/metrics.h"
 
+#include <unistd.h>
+
 #include "base/file.h"
 #include "base/units.h"
 
