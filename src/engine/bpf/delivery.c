@@ -85,6 +85,8 @@ static void deliver_hit(struct delivery *delivery, const struct process *process
 
 static void deliver_stack(struct delivery *delivery, const struct bpf_stack_record *record) {
     const struct bpf_record *head = &record->head;
+    delivery->walks++;
+    delivery->remainders += record->remainder_size > 0;
     delivery->walking_ns += record->cost_ns;
     delivery->interrupts += head->type == RECORD_CPU || head->type == RECORD_PROBE;
     if (delivery->adopts && !images_find(&delivery->images, (pid_t)head->pid))

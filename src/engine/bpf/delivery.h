@@ -19,6 +19,8 @@ struct delivery {
     struct probes probes;
     uint64_t stopped_ns; // or 0; what began later is dropped
     uint64_t interrupts;
+    uint64_t walks;
+    uint64_t remainders;
     uint64_t walking_ns;
     struct stack_space space;
 };

@@ -7,6 +7,8 @@
 #include "engine/bpf/timers.h"
 #include "engine/bpf/wakeups.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
 
@@ -109,6 +111,10 @@ static struct error *prepare(struct bpf_engine *bpf, const struct engine_options
 
 static void bpf_close(struct engine *engine) {
     struct bpf_engine *bpf = self(engine);
+    const struct delivery *delivery = &bpf->delivery;
+    if (programs_are_debugged() && delivery->walks > 0)
+        fprintf(stderr, "%" PRIu64 " walks of %" PRIu64 " ns each, %" PRIu64 " of them finished in user space\n",
+                delivery->walks, delivery->walking_ns / delivery->walks, delivery->remainders);
     timers_close(&bpf->timers);
     probes_free(&bpf->delivery.probes);
     waits_free(&bpf->delivery.waits);

@@ -15,7 +15,7 @@
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
 #define SEE_THE_LOG "WICK_DEBUG_BPF=1 shows the kernel's reasons, and --engine ptrace does without BPF"
 
-static bool is_debugging(void) {
+bool programs_are_debugged(void) {
     const char *value = getenv("WICK_DEBUG_BPF");
     return value && *value && strcmp(value, "0") != 0;
 }
@@ -39,7 +39,7 @@ static bool kernel_is_at_least(long major, long minor) {
 struct error *programs_check(void) {
     if (!kernel_is_at_least(6, 1))
         return error_new("the BPF engine needs Linux 6.1 or later");
-    libbpf_set_print(is_debugging() ? print_libbpf_message : NULL);
+    libbpf_set_print(programs_are_debugged() ? print_libbpf_message : NULL);
     const struct bpf_insn return_zero[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}};
     AUTO_CLOSE int program =
         bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, NULL, "Dual MIT/GPL", return_zero, ARRAY_SIZE(return_zero), NULL);
@@ -62,7 +62,7 @@ static struct error *load_object(struct bpf_object *object) {
     if (result != 0)
         return error_advise(error_errno(-result, "the kernel rejects the BPF object %s", bpf_object__name(object)),
                             SEE_THE_LOG);
-    if (is_debugging())
+    if (programs_are_debugged())
         fprintf(stderr, "loaded %s in %s\n", bpf_object__name(object),
                 format_duration((double)(clock_ns(CLOCK_MONOTONIC) - start)).text);
     return NULL;

@@ -30,6 +30,8 @@ struct programs {
     bool has_walker[TRIGGER_COUNT][WALK_RUNTIME_COUNT];
 };
 
+bool programs_are_debugged(void);
+
 // Whether this kernel and user allow the engine.
 MUST_USE struct error *programs_check(void);
 
