@@ -111,6 +111,7 @@ static void make_world(struct recorder *recorder) {
             .kinds = options->kinds,
             .wants_events = !options->without_events,
             .has_probes = recorder->engine_type->add_probe != NULL,
+            .ends_first = options->duration > 0,
             .alloc_period = options->alloc_period,
             .sink = {recorder, events_add, samples_on_runtime, warn},
         };

@@ -87,5 +87,7 @@ static struct error *ask_for_events(struct runtime_recording *recording, struct 
 struct error *v8_prepare_launch(struct runtime_recording *recording, struct launch_plan *plan) {
     if (kinds_have(recording->kinds, KIND_ALLOC) || kinds_have(recording->kinds, KIND_HEAP))
         TRY(ask_for_allocations(recording, plan));
-    return recording->wants_events && !recording->has_probes ? ask_for_events(recording, plan) : NULL;
+    // The logs cannot be turned off again, so a program that is meant to run on is not asked for them.
+    bool needs_logs = recording->wants_events && !recording->has_probes && !recording->ends_first;
+    return needs_logs ? ask_for_events(recording, plan) : NULL;
 }
