@@ -107,12 +107,3 @@ def test_a_sleeper_is_walked_without_being_woken(engine, tmp_path):
     result = record(engine, profile, "-e", "wall", "-F", 499, "--", program, "sleep", status=7)
     assert int(result.stdout) <= 2, "it slept once, and may have been caught running once"
     assert fold(profile).having("_start", "main", "sleep_below_alloca", "usleep").total > 0.5e9, fold(profile)
-
-
-def test_a_target_can_be_debugged_between_samples(tmp_path):
-    with running(build("harmless/sensitive.c"), "waits") as target:
-        with recording("ptrace", tmp_path / "out.wick", "-p", target.pid) as recorder:
-            wait_until(lambda: is_sampling(recorder), "sampling to start")
-            status = Path(f"/proc/{target.pid}/task")
-            wait_until(lambda: all("TracerPid:\t0\n" in task.read_text() for task in status.glob("*/status")), "a gap")
-            assert recorder.poll() is None

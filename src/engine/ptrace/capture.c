@@ -16,9 +16,11 @@ enum {
     RED_ZONE = 128,
 };
 
-static struct code_view *hold_view(struct ptrace_engine *engine, struct followed_process *process) {
+// `is_behind` tells whether mappings have been reported that the view does not have yet.
+static struct code_view *hold_view(struct ptrace_engine *engine, struct followed_process *process, bool *is_behind) {
     pthread_mutex_lock(&engine->lock);
     struct code_view *view = code_view_hold(process->view);
+    *is_behind = !view || process->pending_mappings > 0;
     pthread_mutex_unlock(&engine->lock);
     return view;
 }
@@ -35,16 +37,39 @@ static pid_t inner_tid(struct followed_thread *thread, const struct code_view *v
     return thread->inner_tid;
 }
 
-// Returns whether the walk just made went by outdated mappings, and if so asks for new ones.
-static bool is_outdated(struct ptrace_engine *engine, struct followed_thread *thread, const struct live_walk *walk) {
-    if (!walk->view)
-        return true;
-    if (walk->end != WALK_END_UNKNOWN_CODE &&
+static bool is_in_view(const struct code_view *view, const struct maps_line *line) {
+    const struct code_range *first = code_view_find(view, line->start);
+    const struct code_range *last = code_view_find(view, line->end - 1);
+    return first && last && first->inode == line->inode && last->inode == line->inode &&
+           (first->is_jit || (first->start == line->start && first->end == line->end));
+}
+
+// Returns whether the walk just made went by outdated mappings. The thread still stands where it was, so what is
+// reported here, ahead of its sample, is right for that sample however late the recorder gets to it.
+static bool report_new_mappings(struct ptrace_engine *engine, struct followed_process *process,
+                                const struct live_walk *walk, bool is_behind) {
+    if (!is_behind && walk->end != WALK_END_UNKNOWN_CODE &&
         code_view_still_holds(walk->view, walk->tid, walk->frames, walk->frame_count))
         return false;
-    if (!atomic_exchange(&thread->process->is_stale, true))
-        outbox_post_event(&engine->outbox, &(struct process_event){.change = PROCESS_STALE, .pid = thread->files.pid});
-    return true;
+    AUTO_BUFFER struct buffer text = {0};
+    procfs_read(walk->tid, "maps", &text);
+    bool is_outdated = false;
+    for (struct str rest = buffer_str(&text); rest.length > 0;) {
+        struct maps_line line;
+        if (!procfs_parse_maps_line(str_take_until(&rest, '\n'), &line) || !line.executable || line.start > INT64_MAX)
+            continue;
+        bool is_known = is_in_view(walk->view, &line);
+        is_outdated |= !is_known;
+        if (is_known && !is_behind)
+            continue;
+        AUTO_FREE char *path = str_copy(line.path);
+        process->pending_mappings++;
+        outbox_post_event(&engine->outbox, &(struct process_event){.change = PROCESS_MAPPED,
+                                                                   .pid = process->pid,
+                                                                   .mapping = {line.start, line.end, line.file_offset,
+                                                                               line.device, line.inode, path}});
+    }
+    return is_outdated;
 }
 
 static uint64_t take_since(uint64_t *counted, uint64_t now) {
@@ -80,9 +105,10 @@ static void post_sleep(struct ptrace_engine *engine, struct followed_thread *thr
 }
 
 static bool walk_sleeper(struct ptrace_engine *engine, struct followed_thread *thread, struct live_walk *walk) {
-    CLEANUP(release_view) struct code_view *view = hold_view(engine, thread->process);
+    bool is_behind;
+    CLEANUP(release_view) struct code_view *view = hold_view(engine, thread->process, &is_behind);
     struct task_blockage blockage;
-    if (!view || !task_read_blockage(&thread->files, &blockage))
+    if (is_behind || !task_read_blockage(&thread->files, &blockage))
         return false;
     syscall_find_caller(thread->files.tid, &blockage.pc, &blockage.sp);
     live_walk_begin(walk, thread->files.tid, view, blockage.sp);
@@ -93,7 +119,7 @@ static bool walk_sleeper(struct ptrace_engine *engine, struct followed_thread *t
     struct task_schedule after;
     if (!task_read_schedule(&thread->files, &after) || after.turns != thread->schedule.turns)
         return false; // it woke meanwhile, so what was read may be torn
-    if (thread->process->is_stale || (is_outdated(engine, thread, walk) && thread->put_off++ == 0))
+    if (report_new_mappings(engine, thread->process, walk, false) && thread->put_off++ == 0)
         return false;
     thread->put_off = 0;
     thread->sleep_reason = wait_reason_of_syscall(blockage.syscall);
@@ -145,18 +171,24 @@ struct capture {
 };
 
 // Everything that must happen while the thread stands still.
-static void examine(struct followed_thread *thread, struct live_walk *walk, struct code_view *view,
+static void examine(struct ptrace_engine *engine, struct followed_thread *thread, struct live_walk *walk,
                     struct capture *capture) {
     capture->is_usable = capture->stopped.tid == thread->files.tid && !capture->stopped.is_leaving &&
                          task_read_schedule(&thread->files, &capture->schedule);
     if (!capture->is_usable)
         return;
+    bool is_behind;
+    CLEANUP(release_view) struct code_view *view = hold_view(engine, thread->process, &is_behind);
     struct walk_registers registers = registers_of_stopped(&capture->stopped.registers);
     uint64_t sp = registers.general[WALK_RSP];
     thread->thread_pointer = registers.thread_pointer;
     live_walk_begin(walk, thread->files.tid, view, sp);
     live_walk_run(walk, &registers, inner_tid(thread, view));
-    if (walk->end == WALK_END_UNKNOWN_CODE && thread->put_off > 0) {
+    if (!report_new_mappings(engine, thread->process, walk, is_behind))
+        return;
+    // The next tick mostly knows the new mappings, and a walk made then has its managed frames too.
+    capture->is_usable = thread->put_off++ > 0;
+    if (capture->is_usable) {
         capture->remainder =
             (struct walk_remainder){.registers = registers, .stack_address = sp - RED_ZONE, .stack = walk->pages};
         capture->remainder.stack_size =
@@ -210,13 +242,11 @@ bool capture_running(struct ptrace_engine *engine, struct followed_thread *threa
         return result == STOP_REFUSED;
 
     int64_t stopped_at = clock_ns(CLOCK_MONOTONIC);
-    CLEANUP(release_view) struct code_view *view = hold_view(engine, thread->process);
-    examine(thread, walk, view, &capture);
+    examine(engine, thread, walk, &capture);
     bool is_released = thread_release(&capture.stopped);
     engine->held_ns += (uint64_t)(clock_ns(CLOCK_MONOTONIC) - stopped_at);
 
-    // New mappings are mostly known by the next tick, and a walk made then has its managed frames too.
-    if (!capture.is_usable || (is_outdated(engine, thread, walk) && thread->put_off++ == 0))
+    if (!capture.is_usable)
         return is_released;
     thread->put_off = 0;
     post_run(engine, thread, walk, &capture);

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/str.h"
 #include "object/object.h"
 #include "object/unwind_table.h"
 
@@ -10,22 +11,23 @@
 #include <stdio.h>
 #include <string.h>
 
-// Leaves out " (deleted)", since deleting a file does not change its code.
-static uint64_t hash_link(pid_t tid, const struct code_range *range) {
-    static const char deleted[] = " (deleted)";
+// The link is named by the range, so another file in its place either is not found or has another path.
+static bool has_same_link(pid_t tid, const struct code_range *range) {
     char name[96];
     char target[PATH_MAX];
     snprintf(name, sizeof name, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, range->start, range->end);
     ssize_t length = readlink(name, target, sizeof target);
-    if (length <= 0)
-        return 0;
-    ssize_t stem = length - (ssize_t)strlen(deleted);
-    return hash_bytes(target,
-                      (size_t)(stem > 0 && memcmp(target + stem, deleted, strlen(deleted)) == 0 ? stem : length));
+    struct str path = {target, (size_t)MAX(length, 0)};
+    str_take_suffix(&path, " (deleted)");
+    return hash_bytes(path.data, path.length) == range->path_hash;
 }
 
-static struct code_range describe(const struct process *process, const struct mapping *mapping) {
-    struct code_range range = {.start = mapping->start, .end = mapping->end, .is_jit = mapping->is_jit};
+static struct code_range describe(const struct mapping *mapping) {
+    struct code_range range = {.start = mapping->start,
+                               .end = mapping->end,
+                               .is_jit = mapping->is_jit,
+                               .inode = mapping->inode,
+                               .path_hash = hash_bytes(mapping->path, strlen(mapping->path))};
     if (!mapping->object)
         return range;
     range.object = object_hold(mapping->object);
@@ -36,7 +38,6 @@ static struct code_range describe(const struct process *process, const struct ma
         range.rows = table->rows;
         range.row_count = table->row_count;
     }
-    range.link = hash_link(process->live_tid, &range);
     return range;
 }
 
@@ -47,7 +48,7 @@ struct code_view *code_view_new(const struct process *process) {
     view->walk = *process->walk;
     view->range_count = process->mapping_count;
     for (size_t i = 0; i < view->range_count; i++)
-        view->ranges[i] = describe(process, &process->mappings[i]);
+        view->ranges[i] = describe(&process->mappings[i]);
     return view;
 }
 
@@ -90,12 +91,12 @@ bool code_view_still_holds(const struct code_view *view, pid_t tid, const struct
     for (size_t i = 0; i < count && checked_count < ARRAY_SIZE(checked); i++) {
         const struct code_range *range =
             frames[i].type == WALK_FRAME_NATIVE ? code_view_find(view, frames[i].address) : NULL;
-        bool is_new = range && range->link != 0;
+        bool is_new = range && range->inode != 0;
         for (size_t j = 0; is_new && j < checked_count; j++)
             is_new = checked[j] != range;
         if (!is_new)
             continue;
-        if (hash_link(tid, range) != range->link)
+        if (!has_same_link(tid, range))
             return false;
         checked[checked_count++] = range;
     }

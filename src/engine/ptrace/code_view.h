@@ -14,7 +14,7 @@ struct code_range {
     uint64_t rows_base; // the address in the process from which `rows` count
     const struct unwind_row *rows;
     size_t row_count;
-    uint64_t link; // a hash of its entry in /proc/PID/map_files, or 0
+    uint64_t inode, path_hash;
 };
 
 struct code_view {

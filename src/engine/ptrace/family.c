@@ -184,13 +184,15 @@ void family_find_children(struct ptrace_engine *engine, const struct followed_th
         follow_child(engine, *child, thread->files.pid, thread->process->image);
 }
 
-static bool runs_wick(pid_t pid) {
+// One whose program may not be looked at, such as wick's confined workers, could not be sampled either.
+static bool is_no_orphan_to_follow(pid_t pid) {
     char path[32];
     struct stat own;
     struct stat other;
     snprintf(path, sizeof path, "/proc/%d/exe", pid);
-    return stat("/proc/self/exe", &own) == 0 && stat(path, &other) == 0 && own.st_dev == other.st_dev &&
-           own.st_ino == other.st_ino;
+    if (stat(path, &other) != 0)
+        return errno != ENOENT && !has_ended(pid);
+    return stat("/proc/self/exe", &own) == 0 && own.st_dev == other.st_dev && own.st_ino == other.st_ino;
 }
 
 // Wick is the command's subreaper: a daemon that leaves its parent stays wick's descendant, as Yama demands, and is
@@ -201,7 +203,7 @@ void family_adopt_orphans(struct ptrace_engine *engine) {
     VECTOR_FOR_EACH(child, &children) {
         if (*child == engine->command || map_get(&engine->strangers, (uint64_t)*child))
             continue;
-        if (runs_wick(*child))
+        if (is_no_orphan_to_follow(*child))
             map_put(&engine->strangers, (uint64_t)*child, true);
         else if (has_ended(*child))
             waitid(P_PID, (id_t)*child, &(siginfo_t){0}, WEXITED | WNOHANG);

@@ -65,10 +65,13 @@ void outbox_post_sample(struct outbox *outbox, const struct raw_sample *sample) 
 }
 
 void outbox_post_event(struct outbox *outbox, const struct process_event *event) {
-    struct message *message = new_message(MESSAGE_PROCESS, event->name, 0);
+    size_t path_size = event->mapping.path ? strlen(event->mapping.path) + 1 : 0;
+    struct message *message = new_message(MESSAGE_PROCESS, event->name, path_size);
     message->event = *event;
     message->event.name = event->name ? message->name : NULL;
-    post(outbox, message, 0);
+    if (event->mapping.path)
+        message->event.mapping.path = memcpy(message->body, event->mapping.path, path_size);
+    post(outbox, message, path_size);
 }
 
 void outbox_post_warning(struct outbox *outbox, const char *format, ...) {

@@ -19,7 +19,7 @@ struct message {
     struct walk_remainder remainder;
     struct process_event event;
     char name[THREAD_NAME_SIZE];
-    uint64_t body[]; // frames, a copy of a stack, or a warning's text
+    uint64_t body[]; // frames, a copy of a stack, a path or a warning's text
 };
 
 typedef VECTOR(struct message *) message_vector;

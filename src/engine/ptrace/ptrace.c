@@ -65,9 +65,6 @@ static struct error *check_access(const struct process *process) {
     pid_t tracer = task_tracer(process->live_tid);
     if (tracer != 0)
         return error_new("cannot trace process %d: process %d is tracing it; detach that first", process->pid, tracer);
-    if (!task_may_inspect(process->live_tid))
-        return error_new("no permission to trace process %d; run wick as root, or let it start the command",
-                         process->pid);
     return NULL;
 }
 
@@ -127,7 +124,9 @@ static struct followed_process *find_followed(struct ptrace_engine *engine, pid_
     return followed;
 }
 
-static struct error *deliver_event(struct ptrace_engine *engine, const struct process_event *event) {
+// A run of mappings makes one new view, after the last.
+static struct error *deliver_event(struct ptrace_engine *engine, const struct process_event *event,
+                                   bool is_next_mapping) {
     struct followed_process *followed = find_followed(engine, event->pid);
     if (!followed || (event->change == PROCESS_FORKED && followed->process))
         return NULL;
@@ -141,12 +140,18 @@ static struct error *deliver_event(struct ptrace_engine *engine, const struct pr
     followed = find_followed(engine, event->pid);
     if (followed && event->change == PROCESS_EXITED && !followed->process)
         let_go(engine, followed);
-    if (!followed || event->change == PROCESS_EXITED || !followed->process)
+    if (!followed || event->change == PROCESS_EXITED)
         return NULL;
-    struct error *error = followed->view_serial == serial ? update_process(&engine->base, followed->process) : NULL;
-    if (event->change == PROCESS_STALE)
-        followed->is_stale = false;
+    bool is_mapping = event->change == PROCESS_MAPPED && followed->pending_mappings > 0;
+    bool is_due = followed->process && followed->view_serial == serial && !(is_mapping && is_next_mapping);
+    struct error *error = is_due ? update_process(&engine->base, followed->process) : NULL;
+    followed->pending_mappings -= is_mapping;
     return error;
+}
+
+static bool maps_in_same_process(const struct message *message, const struct message *next) {
+    return next->type == MESSAGE_PROCESS && next->event.change == PROCESS_MAPPED &&
+           next->event.pid == message->event.pid;
 }
 
 static struct error *poll_engine(struct engine *base) {
@@ -164,7 +169,9 @@ static struct error *poll_engine(struct engine *base) {
         else if (message->type == MESSAGE_WARNING)
             sink->warn(sink->context, (const char *)message->body);
         else
-            error = error_first(error, deliver_event(engine, &message->event));
+            error = error_first(
+                error, deliver_event(engine, &message->event,
+                                     each < &vector_last(&messages) && maps_in_same_process(message, each[1])));
     }
     return error;
 }

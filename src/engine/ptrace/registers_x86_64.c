@@ -7,6 +7,7 @@
 enum {
     MAX_LEAF_FRAMES = 64,
     MAX_ROWS_BACK = 512,
+    MAX_TRIALS = 32,
     MAX_PROLOGUE = 128,
     MAX_SCAN = 256 << 10,
     MAX_THREAD_BLOCK = 1024, // from a thread pointer to the robust list's head in glibc and musl
@@ -118,30 +119,49 @@ static bool follows_call(struct live_walk *walk, uint64_t address, uint64_t *tar
     return false;
 }
 
+static bool walks_whole(struct live_walk *walk, struct walk_registers registers, uint64_t fp) {
+    registers.general[WALK_RBP] = fp;
+    registers.missing &= ~(1U << WALK_RBP);
+    live_walk_run(walk, &registers, walk->tid);
+    return walk->end == WALK_END_COMPLETE;
+}
+
 // The prologue says where the frame pointer is, unless the function also calls alloca or realigns its stack. Then it
-// is further up, above words that earlier calls left behind, so a direct call counts only if it is to this function.
-static uint64_t search_frame_pointer(struct live_walk *walk, uint64_t pc, uint64_t sp) {
+// is further up, above words that earlier calls left behind. So a return address is believed if it follows a direct
+// call of this very function, or if it follows a call that might be one and leads on to the entry point.
+static uint64_t search_frame_pointer(struct live_walk *walk, const struct walk_registers *registers, uint64_t pc,
+                                     uint64_t sp) {
     const uint64_t longest_entry = 5; // endbr64; push %rbp
     struct framed_function function = describe_function(walk, pc);
+    uint64_t expected = sp + function.size;
     uint64_t word;
-    for (uint64_t fp = sp + function.size; fp - sp < MAX_SCAN && live_walk_read(walk, fp + 8, &word, 8); fp += 8) {
-        uint64_t target;
+    uint64_t target;
+    unsigned trials = 0;
+    for (uint64_t fp = expected; fp - sp < MAX_SCAN && trials < MAX_TRIALS && live_walk_read(walk, fp + 8, &word, 8);
+         fp += 8) {
         if (!follows_call(walk, word, &target))
             continue;
-        bool is_elsewhere = target != 0 && function.pushed != 0 && function.pushed - target > longest_entry;
-        if (fp == sp + function.size || !is_elsewhere)
+        bool is_known = target != 0 && function.pushed != 0;
+        if (is_known && function.pushed - target <= longest_entry)
             return fp;
+        if (is_known && fp != expected)
+            continue;
+        if (walks_whole(walk, *registers, fp))
+            return fp;
+        trials++;
     }
     return 0;
 }
 
 // Frames that leave rbp alone pass it on, so its value is that of the first frame that uses it. 0 if none needs it.
-static uint64_t find_frame_pointer(struct live_walk *walk, uint64_t pc, uint64_t sp) {
+static uint64_t find_frame_pointer(struct live_walk *walk, const struct walk_registers *registers) {
+    uint64_t pc = registers->pc;
+    uint64_t sp = registers->general[WALK_RSP];
     for (int depth = 0; depth < MAX_LEAF_FRAMES; depth++) {
         struct walk_code code;
         code_view_find_code(walk->view, pc - (depth > 0), &code);
         if (code.kind == WALK_CODE_ANONYMOUS || (code.rule.kind != UNWIND_GO && code.rule.reg == WALK_RBP))
-            return search_frame_pointer(walk, pc, sp);
+            return search_frame_pointer(walk, registers, pc, sp);
         if (code.rule.kind != UNWIND_OFFSET || code.rule.reg != WALK_RSP || code.rule.fp_slot != UNWIND_SLOT_SAME)
             break;
         sp += (uint64_t)(int64_t)code.rule.offset;
@@ -163,7 +183,7 @@ struct walk_registers registers_of_sleeper(struct live_walk *walk, const struct 
         registers.general[arguments[i]] = blockage->arguments[i];
         registers.missing &= ~(1U << arguments[i]);
     }
-    registers.general[WALK_RBP] = find_frame_pointer(walk, blockage->pc, blockage->sp);
+    registers.general[WALK_RBP] = find_frame_pointer(walk, &registers);
     if (registers.general[WALK_RBP] != 0)
         registers.missing &= ~(1U << WALK_RBP);
     return registers;

@@ -51,7 +51,7 @@ struct followed_process {
     unsigned pending_execs;  // posted but not delivered: until then the recorder's mappings are of the old program
     bool is_removed;
     _Atomic uint64_t view_serial;
-    atomic_bool is_stale; // PROCESS_STALE is posted but not delivered
+    atomic_uint pending_mappings; // posted, but not in `view` yet
     atomic_bool has_warned;
 
     // The ticker's.

@@ -60,8 +60,11 @@ struct remainder {
     struct iovec vectors[IOV_MAX];
 };
 
+// The `syscall` instruction leaves its return address in rcx. A thread whose pc is elsewhere has already been wound
+// back to make the call again, and its rax is the call's number, not a result.
 static bool is_in_syscall(const struct user_regs_struct *registers) {
-    return (int64_t)registers->orig_rax >= 0 && registers->cs == USER_CODE_SEGMENT_64;
+    return (int64_t)registers->orig_rax >= 0 && registers->rip == registers->rcx &&
+           registers->cs == USER_CODE_SEGMENT_64;
 }
 
 long syscall_in_progress(const struct user_regs_struct *registers) {
@@ -79,8 +82,8 @@ bool syscall_was_waiting(const struct user_regs_struct *registers) {
 
 static bool read_continuation_frame(pid_t tid, uint64_t pc, uint64_t sp, struct continuation_frame *frame) {
     uint8_t code[sizeof continuation];
-    return pc % PAGE == PAGE - sizeof continuation + SYSCALL_LENGTH &&
-           task_read_memory(tid, pc - SYSCALL_LENGTH, code, sizeof code) &&
+    uint64_t start = pc / PAGE * PAGE + PAGE - sizeof continuation;
+    return (pc == start || pc == start + SYSCALL_LENGTH) && task_read_memory(tid, start, code, sizeof code) &&
            memcmp(code, continuation, sizeof code) == 0 && task_read_memory(tid, sp, frame, sizeof *frame);
 }
 
@@ -250,20 +253,18 @@ static void continue_transfer(pid_t tid, const struct user_regs_struct *register
     uint64_t code = install_continuation(tid);
     if (code == 0 || rest.frame.done >= MAX_TRANSFER || !push_remainder(tid, &call, &rest, vector_count))
         return;
-    call.rip = code + SYSCALL_LENGTH;
+    call.rip = call.rcx = code + SYSCALL_LENGTH;
     call.rax = (uint64_t)-RESTART_UNLESS_HANDLED;
     ptrace(PTRACE_SETREGS, tid, NULL, &call);
 }
 
 void syscall_repair(pid_t tid, struct user_regs_struct *registers) {
-    if (!is_in_syscall(registers))
-        return;
+    int64_t result = is_in_syscall(registers) ? (int64_t)registers->rax : 0;
     // close() has given up its descriptor even when it says EINTR.
-    if ((int64_t)registers->rax == -EINTR && registers->orig_rax != SYS_close) {
+    if (result == -EINTR && registers->orig_rax != SYS_close)
         ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax), (long)-RESTART_UNLESS_HANDLED);
-    } else if ((int64_t)registers->rax > 0) {
+    else if (result > 0)
         continue_transfer(tid, registers);
-    }
     uint64_t pc = registers->rip;
     uint64_t sp = registers->rsp;
     syscall_find_caller(tid, &pc, &sp);

@@ -8,14 +8,21 @@ enum {
     FIRST_LOGGING_MINOR = 15,
     MAX_INTERPRETERS = 1024,
     MAX_EVENTS_PER_SIGHTING = 4096,
-    // How far before the counters the youngest generation's `threshold` and `count` lie.
-    YOUNG_BEFORE_COUNTERS = 88,
-    YOUNG_BEFORE_COUNTERS_314 = 80,
+    // How far before the counters `struct gc_trigger` lies.
+    TRIGGER_BEFORE_COUNTERS = 116,
+    TRIGGER_BEFORE_COUNTERS_314 = 108,
 };
 
 // Two hits cost about 24 µs, so one collection in this long is 0.5% of a CPU. A burst, as at start-up, is let through.
 #define AFFORDABLE_INTERVAL (5 * MILLISECOND)
 #define AFFORDABLE_BURST (1000 * AFFORDABLE_INTERVAL)
+
+// The part of _gc_runtime_state that decides when the youngest generation is collected.
+struct gc_trigger {
+    int32_t enabled;
+    int32_t debug_and_list[6];
+    int32_t threshold, count;
+};
 
 enum probe_id {
     PROBE_START,
@@ -99,9 +106,9 @@ size_t python_gc_list_probes(struct python_gc *gc, const struct python_image *im
     gc->was_offered_probes = true;
     if (image->version.minor >= FIRST_LOGGING_MINOR || capacity < 2)
         return 0;
-    int64_t young = image->version.minor >= 14 ? YOUNG_BEFORE_COUNTERS_314 : YOUNG_BEFORE_COUNTERS;
+    int64_t trigger = image->version.minor >= 14 ? TRIGGER_BEFORE_COUNTERS_314 : TRIGGER_BEFORE_COUNTERS;
     struct probe probe = {.reads = {read_at_counters(image, 0, sizeof(struct gc_counters)),
-                                    read_at_counters(image, -young, 2 * sizeof(int32_t))}};
+                                    read_at_counters(image, -trigger, sizeof(struct gc_trigger))}};
     uint64_t address = find_usdt(image, "gc__start");
     if (address != 0) {
         probe.address = image->bias + address;
@@ -124,11 +131,11 @@ size_t python_gc_list_probes(struct python_gc *gc, const struct python_image *im
 
 void python_gc_probe_hit(struct python_gc *gc, struct vm *vm, const struct probe_hit *hit) {
     struct gc_counters now;
-    int32_t young[2]; // threshold, count
-    if (!gc->has_probes || hit->reads[0].size != sizeof now || hit->reads[1].size != sizeof young)
+    struct gc_trigger trigger;
+    if (!gc->has_probes || hit->reads[0].size != sizeof now || hit->reads[1].size != sizeof trigger)
         return;
     memcpy(&now, hit->reads[0].bytes, sizeof now);
-    memcpy(young, hit->reads[1].bytes, sizeof young);
+    memcpy(&trigger, hit->reads[1].bytes, sizeof trigger);
     bool has_ended = false;
     for (unsigned generation = 0; gc->started_ns && hit->cookie != PROBE_START && generation < GC_GENERATIONS;
          generation++) {
@@ -143,10 +150,13 @@ void python_gc_probe_hit(struct python_gc *gc, struct vm *vm, const struct probe
     }
     gc->started_ns = has_ended || hit->cookie == PROBE_DONE ? 0 : hit->time_ns;
     gc->collector_tid = hit->tid;
-    gc->was_due = young[1] > young[0];
+    gc->was_due = trigger.enabled && trigger.count > trigger.threshold;
+    // By the counters, since the engine drops hits that come too fast.
+    uint64_t ended = gc->paid_until_ns
+                         ? (uint64_t)MAX(0, now.generations[0].collections - gc->counters.generations[0].collections)
+                         : 0;
+    gc->paid_until_ns = MAX(gc->paid_until_ns, hit->time_ns) + ended * AFFORDABLE_INTERVAL;
     gc->counters = now;
-    if (has_ended)
-        gc->paid_until_ns = MAX(gc->paid_until_ns, hit->time_ns) + AFFORDABLE_INTERVAL;
     if (gc->paid_until_ns > hit->time_ns + AFFORDABLE_BURST) {
         gc->has_probes = false;
         gc->has_counters = vm->drops_probes = true;
