@@ -1,7 +1,7 @@
 // The walk itself: gives each frame to the step that knows it.
 //
 // The includer defines the seams of state.h, calls walk_begin(), then walk_advance() until it returns false or
-// WALK_MAX_STEPS times, then walk_finish(). A BPF program holds only the steps of the runtime that it
+// WALK_MAX_ADVANCES times, then walk_finish(). A BPF program holds only the steps of the runtime that it
 // names in WALK_ONLY_RUNTIME.
 #pragma once
 
@@ -21,7 +21,11 @@
 #define WALK_WITH_HOTSPOT 1
 #endif
 
-#define WALK_MAX_STEPS (16 * WALK_MAX_FRAMES)
+#define WALK_STEPS_AT_ONCE 4
+#define WALK_MAX_ADVANCES (16 * WALK_MAX_FRAMES / WALK_STEPS_AT_ONCE)
+
+// One more seam: walk_find_code() for the cursor's pc, into `walk->code`.
+WALK_INLINE void walk_locate(struct walk *walk);
 
 // `registers`, `process`, `tid` and `is_late` are set already.
 WALK_INLINE void walk_begin(struct walk *walk) {
@@ -29,7 +33,7 @@ WALK_INLINE void walk_begin(struct walk *walk) {
     walk->is_repeat = false;
     walk->end = WALK_END_TOO_DEEP;
     walk->frame_count = 0;
-    walk->window_start = 0;
+    walk->window_start = WALK_NO_WINDOW;
     uint64_t *state = (uint64_t *)&walk->state;
     for (uint32_t i = 0; i < sizeof walk->state / 8; i++)
         ((volatile uint64_t *)state)[i] = 0;
@@ -76,19 +80,36 @@ WALK_INLINE int walk_native_frame(struct walk *walk, bool emit) {
     return in_file ? native_step(walk) : walk_by_frame_pointer(walk);
 }
 
-// Takes one step, and returns whether there is another.
-WALK_FUNCTION int walk_advance(struct walk *walk) {
+WALK_FUNCTION int walk_any_step(struct walk *walk) {
     WALK_REQUIRE(walk);
-    if (!walk->is_repeat) {
-        uint64_t address = walk->pc - walk->is_return;
-        walk->range = walk->process.range_count ? walk_find_range(walk, address) : WALK_NO_RANGE;
-        walk_find_code(walk, address, &walk->code);
-    }
     int action = walk_runtime_step(walk);
     walk->is_repeat = action == WALK_AGAIN;
     if (action == WALK_AS_NATIVE || action == WALK_UNWIND)
         action = walk_native_frame(walk, action == WALK_AS_NATIVE);
-    return action != WALK_STOP && walk->frame_count < WALK_MAX_FRAMES;
+    return action;
+}
+
+WALK_INLINE int walk_step(struct walk *walk) {
+    if (walk->is_repeat)
+        return walk_any_step(walk);
+    walk_locate(walk);
+    walk->range = walk->process.range_count ? walk_find_range(walk, walk->pc - walk->is_return) : WALK_NO_RANGE;
+    if (walk->range != WALK_NO_RANGE || !native_rule_is_plain(&walk->code.rule))
+        return walk_any_step(walk);
+    walk_emit(walk, WALK_FRAME_NATIVE, walk->pc, 0);
+    return native_plain_step(walk);
+}
+
+// Takes a few steps, and returns whether there are more. A plain native frame costs no call, since a return in the
+// kernel can cost more than the rest of a step, with the mitigations that some processors need.
+WALK_FUNCTION int walk_advance(struct walk *walk) {
+    WALK_REQUIRE(walk);
+#pragma GCC unroll 1
+    for (int i = 0; i < WALK_STEPS_AT_ONCE; i++) {
+        if (walk_step(walk) == WALK_STOP || walk->frame_count >= WALK_MAX_FRAMES)
+            return false;
+    }
+    return true;
 }
 
 WALK_INLINE void walk_finish(struct walk *walk) {

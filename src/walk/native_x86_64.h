@@ -56,7 +56,7 @@ WALK_FUNCTION int native_leave_signal(struct walk *walk, uint64_t ucontext) {
     // The window serves as the buffer, to spare the BPF stack.
     struct native_signal_context *saved = (struct native_signal_context *)walk->window;
     uint64_t *general = walk->registers.general;
-    walk->window_start = 0;
+    walk->window_start = WALK_NO_WINDOW;
     if (!walk_read(walk, ucontext + NATIVE_SIGNAL_CONTEXT_OFFSET, saved, sizeof *saved))
         return walk_stop(walk, WALK_END_UNREADABLE);
     for (int i = 0; i < 8; i++)
@@ -115,10 +115,29 @@ WALK_INLINE enum walk_action native_return(struct walk *walk, uint64_t cfa) {
     return walk_to_caller(walk, return_address, cfa, fp);
 }
 
+// Nearly every frame has such a rule.
+WALK_INLINE bool native_rule_is_plain(const struct unwind_rule *rule) {
+    return rule->kind == UNWIND_OFFSET && (rule->reg == WALK_RSP || rule->reg == WALK_RBP);
+}
+
+WALK_INLINE enum walk_action native_plain_step(struct walk *walk) {
+    const struct unwind_rule *rule = &walk->code.rule;
+    uint64_t base = rule->reg == WALK_RSP ? walk->sp : walk->fp;
+    uint64_t cfa = base + (uint64_t)(int64_t)rule->offset;
+    if (base == 0)
+        return walk_stop(walk, WALK_END_UNSUPPORTED_RULE);
+    // Only a frame that is found through another register can have switched stacks.
+    if (rule->reg == WALK_RSP ? cfa <= walk->sp : cfa == walk->sp)
+        return walk_stop(walk, WALK_END_BAD_FRAME);
+    return native_return(walk, cfa);
+}
+
 // Unwinds one frame, emitting nothing. Returns WALK_NEXT or WALK_STOP.
 WALK_FUNCTION int native_step(struct walk *walk) {
     WALK_REQUIRE(walk);
     const struct unwind_rule *rule = &walk->code.rule;
+    if (native_rule_is_plain(rule))
+        return native_plain_step(walk);
     switch (rule->kind) {
     case UNWIND_OFFSET:
     case UNWIND_INDIRECT:
@@ -135,7 +154,7 @@ WALK_FUNCTION int native_step(struct walk *walk) {
     default:
         return walk_stop(walk, WALK_END_UNSUPPORTED_RULE);
     }
-    uint64_t base = rule->reg == WALK_RSP ? walk->sp : native_register(walk, rule->reg);
+    uint64_t base = native_register(walk, rule->reg);
     if (base == 0)
         return walk_stop(walk, WALK_END_UNSUPPORTED_RULE);
     if (rule->kind == UNWIND_RETURN_IN_REGISTER)
@@ -145,9 +164,6 @@ WALK_FUNCTION int native_step(struct walk *walk) {
         if (!walk_read_stack(walk, base + (uint64_t)(int64_t)rule->indirect.offset, &cfa))
             return walk_stop(walk, WALK_END_UNREADABLE);
         cfa += (uint64_t)(int64_t)rule->indirect.addend;
-    } else if (rule->reg == WALK_RSP ? cfa <= walk->sp : cfa == walk->sp) {
-        // Only a frame that is found through another register can have switched stacks.
-        return walk_stop(walk, WALK_END_BAD_FRAME);
     }
     return native_return(walk, cfa);
 }

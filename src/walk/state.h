@@ -41,6 +41,7 @@ enum walk_action {
 };
 
 #define WALK_WINDOW_SIZE 1024
+#define WALK_NO_WINDOW 8 // no window starts here
 #define WALK_NO_RANGE (-1)
 
 struct walk_source;
@@ -113,20 +114,24 @@ WALK_INLINE uint8_t walk_read_u8(struct walk *walk, uint64_t address) {
     return walk_read(walk, address, &value, sizeof value) ? value : 0;
 }
 
-// Reads a word of the stack, through a window that makes its neighbours nearly free.
-WALK_FUNCTION int walk_read_stack(struct walk *walk, uint64_t address, uint64_t *value) {
+// Reads a word that is outside the window, and moves the window there.
+WALK_FUNCTION int walk_move_window(struct walk *walk, uint64_t address, uint64_t *value) {
     WALK_REQUIRE(walk);
     WALK_REQUIRE(value);
     uint64_t start = address & ~(uint64_t)(WALK_WINDOW_SIZE - 1);
-    if (address % 8 != 0 || start == 0)
+    walk->window_start = WALK_NO_WINDOW;
+    // A copy of a stack may begin or end inside the window.
+    if (address % 8 != 0 || !walk_read(walk, start, walk->window, WALK_WINDOW_SIZE))
         return walk_read(walk, address, value, sizeof *value);
-    if (start != walk->window_start) {
-        walk->window_start = 0;
-        // A copy of a stack may begin or end inside the window.
-        if (!walk_read(walk, start, walk->window, WALK_WINDOW_SIZE))
-            return walk_read(walk, address, value, sizeof *value);
-        walk->window_start = start;
-    }
+    walk->window_start = start;
+    *value = walk->window[address / 8 % (WALK_WINDOW_SIZE / 8)];
+    return true;
+}
+
+// Reads a word of the stack, through a window that makes its neighbours nearly free.
+WALK_INLINE bool walk_read_stack(struct walk *walk, uint64_t address, uint64_t *value) {
+    if ((address & ~(uint64_t)(WALK_WINDOW_SIZE - 8)) != walk->window_start)
+        return walk_move_window(walk, address, value);
     *value = walk->window[address / 8 % (WALK_WINDOW_SIZE / 8)];
     return true;
 }

@@ -12,6 +12,10 @@ WALK_FUNCTION int walk_find_code(struct walk *walk, uint64_t address, struct wal
     return (int)code->kind;
 }
 
+WALK_INLINE void walk_locate(struct walk *walk) {
+    walk_find_code(walk, walk->pc - walk->is_return, &walk->code);
+}
+
 enum walk_end walk_stack(const struct walk_request *request, struct walk_frame *frames, size_t capacity,
                          size_t *frame_count) {
     struct walk walk;
@@ -22,7 +26,7 @@ enum walk_end walk_stack(const struct walk_request *request, struct walk_frame *
     walk.is_late = request->is_late;
 
     walk_begin(&walk);
-    for (int step = 0; step < WALK_MAX_STEPS && walk_advance(&walk); step++)
+    for (int step = 0; step < WALK_MAX_ADVANCES && walk_advance(&walk); step++)
         continue;
     walk_finish(&walk);
 

@@ -166,7 +166,7 @@ static inline uint64_t remainder_start(uint64_t sp) {
     return sp % 4096 < 128 ? sp - sp % 4096 : sp - 128;
 }
 
-#define MAX_KERNEL_FRAMES 127
+#define MAX_KERNEL_FRAMES 112
 #define MAX_SLEEPER_KERNEL_FRAMES 32
 
 // A blocked thread that a sweep found, for the engine to walk.

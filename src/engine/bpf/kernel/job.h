@@ -32,6 +32,7 @@ struct job {
     uint64_t stack_top; // of the main thread
     uint32_t mapping_nodes;
     uint32_t revision; // of `walk.process`
+    uint32_t ring_size;
     uint32_t has_user_stack;
     uint32_t hijacked_count;
     struct hijacked_return hijacked[MAX_HIJACKED_RETURNS];
@@ -104,8 +105,10 @@ WALK_INLINE void count_lost(void) {
 }
 
 // How full the ring is, in sixteenths.
-WALK_INLINE uint64_t ring_fullness(void) {
-    return 16 * bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) / bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE);
+WALK_INLINE uint64_t ring_fullness(struct job *job) {
+    if (job->ring_size == 0)
+        job->ring_size = (uint32_t)bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE);
+    return 16 * bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) / job->ring_size;
 }
 
 // Waking the engine costs more than a sample, so it is left to come by itself until the ring is filling.

@@ -8,6 +8,10 @@
 
 _Static_assert(__builtin_offsetof(struct job, walk.frames) + FRAMES_BYTES == __builtin_offsetof(struct job, overflow),
                "the overflow must follow the frames");
+_Static_assert(sizeof(struct bpf_stack_record) + sizeof((struct job *)0)->prefix <= WALK_WINDOW_SIZE &&
+                   __builtin_offsetof(struct walk, window) + WALK_WINDOW_SIZE ==
+                       __builtin_offsetof(struct walk, frames),
+               "a record's head must fit just before the frames");
 
 // `step` if `key` <= `target`, else 0. A branch here would double the verifier's work at each step of a search.
 WALK_INLINE uint64_t step_if_at_most(uint64_t key, uint64_t target, uint64_t step) {
@@ -68,38 +72,57 @@ WALK_INLINE enum walk_code_kind look_up_code(const struct job *job, uint64_t add
     return WALK_CODE_UNKNOWN;
 }
 
+WALK_INLINE struct cached_rule *cache_place(struct job *job, uint64_t address) {
+    uint64_t hash = (address + job->record.mappings) * 0x9e3779b97f4a7c15 >> 40;
+    return &job->rules[hash % RULE_CACHE_SIZE];
+}
+
 WALK_FUNCTION int walk_find_code(struct walk *walk, uint64_t address, struct walk_code *code) {
     WALK_REQUIRE(walk);
     WALK_REQUIRE(code);
     struct job *job = job_at(walk->job);
     WALK_REQUIRE(job);
-    uint32_t mappings = job->record.mappings;
-    uint64_t hash = (address + mappings) * 0x9e3779b97f4a7c15 >> 40;
-    struct cached_rule *cached = &job->rules[hash % RULE_CACHE_SIZE];
-    if (cached->address != address || cached->mappings != mappings) {
+    struct cached_rule *cached = cache_place(job, address);
+    if (cached->address != address || cached->mappings != job->record.mappings) {
         cached->code.rule = (struct unwind_rule){0};
         cached->code.kind = look_up_code(job, address, &cached->code.rule);
         cached->address = address;
-        cached->mappings = mappings;
+        cached->mappings = job->record.mappings;
     }
     *code = cached->code;
     return (int)code->kind;
 }
 
+WALK_FUNCTION int restore_hijacked_return(struct job *job) {
+    WALK_REQUIRE(job);
+    for (uint32_t i = 0; i < MAX_HIJACKED_RETURNS && i < job->hijacked_count; i++) {
+        if (job->walk.is_return && job->hijacked[i].caller_sp == job->walk.sp)
+            job->walk.pc = job->hijacked[i].address;
+    }
+    return 0;
+}
+
+WALK_INLINE void walk_locate(struct walk *walk) {
+    struct job *job = job_at(walk->job);
+    if (!job)
+        return;
+    if (job->hijacked_count > 0)
+        restore_hijacked_return(job);
+    uint64_t address = walk->pc - walk->is_return;
+    const struct cached_rule *cached = cache_place(job, address);
+    if (cached->address == address && cached->mappings == job->record.mappings)
+        walk->code = cached->code;
+    else
+        walk_find_code(walk, address, &walk->code);
+}
+
 struct loop {
-    struct job *job;
+    struct walk *walk;
 };
 
 static long advance(uint32_t iteration, struct loop *loop) {
     (void)iteration;
-    struct job *job = loop->job;
-    if (job->hijacked_count && job->walk.is_return) {
-        for (uint32_t i = 0; i < MAX_HIJACKED_RETURNS && i < job->hijacked_count; i++) {
-            if (job->hijacked[i].caller_sp == job->walk.sp)
-                job->walk.pc = job->hijacked[i].address;
-        }
-    }
-    return !walk_advance(&job->walk);
+    return !walk_advance(loop->walk);
 }
 
 WALK_INLINE uint8_t *tail_of(struct job *job) {
@@ -154,28 +177,29 @@ WALK_INLINE void leave_unreadable_frame(struct walk *walk) {
     }
 }
 
+// The record is put together in place: its head goes just before the frames, over the window that the walk is done
+// with.
 WALK_INLINE void send(struct job *job, uint64_t fullness) {
     struct bpf_stack_record *record = &job->record;
-    uint64_t head_size = sizeof *record + walk_bounded(record->prefix_size, sizeof job->prefix + 1);
+    uint64_t prefix_size = walk_bounded(record->prefix_size, sizeof job->prefix + 1);
     uint64_t tail_size =
         walk_bounded(record->frame_count * sizeof(struct walk_frame) + record->remainder_size, TAIL_BYTES + 1);
-    struct bpf_dynptr space;
-    if (bpf_ringbuf_reserve_dynptr(&ring, head_size + tail_size, 0, &space) != 0) {
-        bpf_ringbuf_discard_dynptr(&space, BPF_RB_NO_WAKEUP);
-        count_lost();
-        return;
-    }
-    bpf_dynptr_write(&space, head_size, tail_of(job), tail_size, 0);
+    uint64_t gap = walk_bounded(WALK_WINDOW_SIZE - sizeof *record - prefix_size, WALK_WINDOW_SIZE - sizeof *record + 1);
+    uint8_t *start = (uint8_t *)job->walk.window + gap;
+    if (prefix_size > 0)
+        bpf_probe_read_kernel(start + sizeof *record, prefix_size, &job->prefix);
     record->cost_ns = (uint32_t)(bpf_ktime_get_ns() - record->head.time_ns);
-    bpf_dynptr_write(&space, 0, record, head_size, 0);
+    *(struct bpf_stack_record *)start = *record;
     // A process with no mappings yet waits for the engine to notice it.
     bool is_urgent = job->has_user_stack && record->mappings == 0;
-    bpf_ringbuf_submit_dynptr(&space, is_urgent ? BPF_RB_FORCE_WAKEUP : ring_wake_flags(fullness));
+    uint64_t size = walk_bounded(sizeof *record + prefix_size + tail_size, WALK_WINDOW_SIZE + TAIL_BYTES + 1);
+    if (bpf_ringbuf_output(&ring, start, size, is_urgent ? BPF_RB_FORCE_WAKEUP : ring_wake_flags(fullness)) != 0)
+        count_lost();
 }
 
 WALK_INLINE void run(struct job *job, uint32_t index) {
     struct walk *walk = &job->walk;
-    uint64_t fullness = ring_fullness();
+    uint64_t fullness = ring_fullness(job);
     // The last sixteenth is kept for the small records that say what ended.
     if (fullness >= 15) {
         count_lost();
@@ -185,9 +209,9 @@ WALK_INLINE void run(struct job *job, uint32_t index) {
     walk->frame_count = 0;
     walk->end = WALK_END_COMPLETE;
     if (job->has_user_stack) {
-        struct loop loop = {job};
+        struct loop loop = {walk};
         walk_begin(walk);
-        bpf_loop(WALK_MAX_STEPS, advance, &loop, 0);
+        bpf_loop(WALK_MAX_ADVANCES, advance, &loop, 0);
         if (walk->end == WALK_END_UNREADABLE)
             leave_unreadable_frame(walk);
         walk_finish(walk);
