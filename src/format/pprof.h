@@ -9,7 +9,6 @@ struct pprof_encoding {
     struct measure measure; // the default sample type
     bool only_that_kind;
     bool has_labels;
-    const labels_id *only_labels; // writes just the samples with this set; NULL for all
 };
 
 // Adds an uncompressed Profile message to a buffer in memory. Weights are rounded to whole numbers.

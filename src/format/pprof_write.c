@@ -28,12 +28,6 @@ static uint64_t string_index(struct writer *writer, struct str text) {
     return interner_add(&writer->strings, text, NULL);
 }
 
-static bool is_wanted(const struct writer *writer, const struct sample *sample) {
-    const struct pprof_encoding *encoding = writer->encoding;
-    return (!encoding->only_that_kind || sample->kind == encoding->measure.kind) &&
-           (!encoding->only_labels || sample->labels == *encoding->only_labels);
-}
-
 static void add_value_type(struct writer *writer, enum pprof_profile_field field, const char *name, const char *unit) {
     size_t start = proto_begin(writer->out, field);
     proto_add_varint(writer->out, PPROF_TYPE_NAME, string_index(writer, str_from(name)));
@@ -190,7 +184,7 @@ static void add_samples(struct writer *writer) {
     // Only its samples are used, with the ids of the real profile: it adds up those that differ in time alone.
     AUTO_PROFILE struct profile *sums = profile_new(writer->encoding->has_labels ? KEEP_LABELS : 0);
     VECTOR_FOR_EACH(sample, &writer->profile->samples)
-        if (is_wanted(writer, sample))
+        if (writer->columns[sample->kind].count)
             profile_add_sample(sums, *sample);
     VECTOR_FOR_EACH(sample, &sums->samples) {
         size_t start = proto_begin(writer->out, PPROF_SAMPLE);
