@@ -1,4 +1,4 @@
-// Reads a profile as an expert would, and says what stands out. Each rule is one function in explain_rules.c.
+// Reads a profile as an expert would, and says what stands out. explain_rules.h lists the rules.
 #pragma once
 
 #include "analyze/diff.h"

@@ -1,7 +1,10 @@
 #include "analyze/explain_study.h"
 
+#define FAIR_PART 0.1
+
 enum {
-    MOST_CALLERS_SHOWN = 4,
+    MOST_CALLERS_SHOWN = 3,
+    LONGEST_CALLER_SHOWN = 60,
     USER_CALLERS_SHOWN = 2,
 };
 
@@ -216,7 +219,9 @@ void study_describe_callers(const struct study *study, stack_id stack, struct bu
         bool is_dull = origin == ORIGIN_MARKER || (origin != ORIGIN_USER && (own > 0 || starts_in_own));
         if (function == last || is_dull)
             continue;
-        if (origin != ORIGIN_USER && shown >= MOST_CALLERS_SHOWN) {
+        bool says_little =
+            (code_of_stack(study, stack)->traits & CODE_UNNAMED) || function->name.length > LONGEST_CALLER_SHOWN;
+        if (origin != ORIGIN_USER && (says_little || shown >= MOST_CALLERS_SHOWN)) {
             has_gap = true;
             continue;
         }
@@ -226,4 +231,23 @@ void study_describe_callers(const struct study *study, stack_id stack, struct bu
         shown++;
         own += origin == ORIGIN_USER;
     }
+}
+
+void study_describe_share(const struct study *study, amount weight, struct buffer *out) {
+    const char *unit = study_unit(study);
+    bool names_itself = strcmp(unit, UNIT_NANOSECONDS) == 0 || strcmp(unit, UNIT_BYTES) == 0;
+    buffer_printf(out, "%.1f%% of %s (%s%s%s)", 100 * study_share(study, weight), study_kind(study),
+                  format_amount(weight, unit).text, names_itself ? "" : " ", names_itself ? "" : unit);
+}
+
+const struct function *study_blame(const struct study *study, struct filter filter, const char *verb,
+                                   struct buffer *out) {
+    struct culprit culprit = study_user_code(study, filter);
+    double part = culprit.function ? (double)(culprit.weight / study_weight(study, filter)) : 0;
+    if (part < FAIR_PART)
+        return NULL;
+    buffer_add_char(out, ' ');
+    culprit_describe(culprit, out);
+    buffer_printf(out, " %s %.0f%% of it.", verb, 100 * part);
+    return culprit.function;
 }

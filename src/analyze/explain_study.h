@@ -12,6 +12,18 @@ struct study {
     stack_id *user_site; // by stack: its innermost frame of the user's own, or ROOT_STACK
 };
 
+static inline double study_share(const struct study *study, amount weight) {
+    return (double)(weight / study->total);
+}
+
+static inline const char *study_kind(const struct study *study) {
+    return measure_name(study->tree.profile, study->tree.measure);
+}
+
+static inline const char *study_unit(const struct study *study) {
+    return measure_unit(study->tree.profile, study->tree.measure);
+}
+
 struct inquiry {
     const struct profile *profile;
     const struct explain_options *options;
@@ -58,7 +70,9 @@ struct culprit study_entry(const struct study *study, struct filter filter);
 void culprit_describe(struct culprit culprit, struct buffer *out);
 // Adds " ← caller ← caller", up to the user's own code or a little way into it.
 void study_describe_callers(const struct study *study, stack_id stack, struct buffer *out);
-
-typedef void explain_rule(struct inquiry *inquiry);
-// NULL ends it.
-extern explain_rule *const explain_rules[];
+// Adds "12.5% of cpu (1.25 s)".
+void study_describe_share(const struct study *study, amount weight, struct buffer *out);
+// Adds a sentence on which of the user's functions is behind the filter's samples, and returns that function. With
+// none that accounts for a fair part, it adds nothing and returns NULL.
+const struct function *study_blame(const struct study *study, struct filter filter, const char *verb,
+                                   struct buffer *out);

@@ -22,7 +22,7 @@ export function histograms(series: Series, bins: Bins, layers: number, layerOf: 
     const layer = layerOf(i);
     if (layer < 0) continue;
     const start = (series.time[i] - bins.range.from) * perSecond;
-    const length = (series.weight[i] / series.count[i]) * binsPerWeight;
+    const length = (series.weight[i] / (series.kind === "wall" ? 1 : series.count[i])) * binsPerWeight;
     if (length > 0 && Number.isFinite(length)) spread(result[layer], start, length, series.weight[i]);
     else result[layer][Math.floor(start)] += series.weight[i];
   }

@@ -48,13 +48,14 @@ export function matchingLabelSets(labelSets: Labels[], wanted: string[]): Uint8A
 
 /** Whether the samples are whole waits, which begin at their time and last for their weight. */
 function holdsWaits({ kind, unit, time }: Series): boolean {
-  return time.length > 0 && unit === NANOSECONDS && ["offcpu", "lock", "io"].includes(kind);
+  return time.length > 0 && unit === NANOSECONDS && ["wall", "offcpu", "lock", "io"].includes(kind);
 }
 
 /** The part of a wait that lies in `range`, as `--since` and `--until` cut it. */
 function weightInside(series: Series, i: number, range: Range): number {
   const [time, weight] = [series.time[i], series.weight[i]];
-  if (series.count[i] !== 1) return time >= range.from ? weight : 0;
+  // A wall sample that stands for several is one long sleep; several waits together have no single extent.
+  if (series.count[i] !== 1 && series.kind !== "wall") return time >= range.from ? weight : 0;
   return Math.min(weight, (Math.min(time + weight / 1e9, range.to) - Math.max(time, range.from)) * 1e9);
 }
 
@@ -74,7 +75,8 @@ export function measure(series: Series, shape: Shape, labelSets: Uint8Array, ran
     if (inside <= 0 || !labelSets[series.labelSet[i]]) continue;
     const node = standIn[series.node[i]];
     self.weight[node] += inside;
-    self.samples[node] += series.count[i];
+    self.samples[node] +=
+      cut && series.count[i] > 1 ? Math.ceil((series.count[i] * inside) / series.weight[i]) : series.count[i];
   }
   const weight = self.weight.slice();
   const samples = self.samples.slice();

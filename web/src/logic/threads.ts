@@ -13,7 +13,7 @@ export interface Thread {
   samples: Int32Array;
 }
 
-const IDLE_SHARE = 0.98;
+const IDLE_SHARE = 0.6;
 
 function describe(labels: Labels): Pick<Thread, "name" | "label" | "isMain"> {
   const tid = labels.get("tid");
@@ -51,7 +51,7 @@ export function splitByThread(labelSets: Labels[], series: Series): Thread[] {
 }
 
 /**
- * A thread is idle when it nearly always waits, and either never runs the user's code or is a helper that never
+ * A thread is idle when it mostly waits, and either never runs the user's code or is a helper that never
  * leaves one spot. When every thread is like that, the waiting is the story and none counts as idle.
  */
 export function idleThreads({ nodes, functions, labelSets }: Profile, series: Series, threads: Thread[]): Thread[] {
@@ -64,7 +64,7 @@ export function idleThreads({ nodes, functions, labelSets }: Profile, series: Se
   }
   const waiting = (i: number): boolean => {
     const state = labelSets[series.labelSet[i]].get("state");
-    return state ? state !== "running" : waits[series.node[i]] === 1;
+    return state ? state !== "running" && state !== "runqueue" : waits[series.node[i]] === 1;
   };
   const idle = threads.filter(({ samples, weight, isMain }) => {
     const waited = samples.reduce((sum, i) => sum + (waiting(i) ? series.weight[i] : 0), 0);

@@ -23,7 +23,7 @@ export interface Lane {
 
 const BIN_WIDTH = 3;
 const MOST_THREADS = 40;
-const MOST_EVENT_TYPES = 6;
+const OTHER_EVENTS = "events";
 const EVENT_COLORS = new Map([
   ["gc", kindColor("gc")],
   ["compile", kindColor("compiler")],
@@ -33,7 +33,7 @@ const EVENT_COLORS = new Map([
 /** Bins hold several samples each, or a short recording would look like a comb. */
 function binCount({ series, profile }: Analysis, axis: Axis): number {
   const samplesInSight = (series.node.length * span(axis.range)) / profile.duration;
-  return Math.max(1, Math.floor(Math.min(axis.width / BIN_WIDTH, Math.max(20, samplesInSight / 4))));
+  return Math.max(1, Math.floor(Math.min(axis.width / BIN_WIDTH, Math.max(20, samplesInSight / 8))));
 }
 
 function stackedLane(analysis: Analysis, axis: Axis, layers: Float64Array[], colors: string[], height: number) {
@@ -109,7 +109,11 @@ function eventLane(axis: Axis, type: string, events: RuntimeEvent[]): Lane {
       .slice(0, 5)
       .map((event) => {
         const duration = event.duration > 0 ? formatSeconds(event.duration) : "";
-        return [formatOffset(event.time, 0.001), duration, event.detail];
+        return [
+          formatOffset(event.time, 0.001),
+          duration,
+          type === OTHER_EVENTS ? `${event.type}: ${event.detail}` : event.detail,
+        ];
       });
     return near.length > rows.length ? [...rows, [`and ${near.length - rows.length} shorter`]] : rows;
   };
@@ -125,9 +129,9 @@ function memoryLane(axis: Axis, points: { time: number; bytes: number }[]): Lane
     context.strokeStyle = cssColor("accent");
     context.lineWidth = 1.5;
     context.beginPath();
-    for (let x = axis.left; x <= axis.left + axis.width; x++)
-      context.lineTo(x, height - 1 - (bytesAt(x) / peak) * (height - 4));
+    for (const { time, bytes } of points) context.lineTo(axis.xOf(time), height - 1 - (bytes / peak) * (height - 4));
     context.stroke();
+    context.clearRect(0, 0, axis.left, height);
   };
   return {
     name: `memory ≤ ${formatBytes(peak)}`,
@@ -145,11 +149,11 @@ function processFilter({ profile, labelSets, state }: Analysis): (item: { pid: n
 
 export function buildLanes(analysis: Analysis, axis: Axis): Lane[] {
   const selected = processFilter(analysis);
-  const byType = new Map<string, RuntimeEvent[]>([...EVENT_COLORS.keys()].map((type) => [type, []]));
-  for (const event of analysis.profile.events.filter(selected)) {
-    if (!byType.get(event.type)?.push(event)) byType.set(event.type, [event]);
-  }
-  const types = [...byType].filter(([, events]) => events.length > 0).slice(0, MOST_EVENT_TYPES);
+  const events = analysis.profile.events.filter(selected);
+  const laneOf = ({ type }: RuntimeEvent): string => (EVENT_COLORS.has(type) ? type : OTHER_EVENTS);
+  const types = [...EVENT_COLORS.keys(), OTHER_EVENTS]
+    .map((type) => [type, events.filter((event) => laneOf(event) === type)] as const)
+    .filter(([, own]) => own.length > 0);
   const memory = totalMemory(analysis.profile.memory.filter(selected));
   return [
     activityLane(analysis, axis),
