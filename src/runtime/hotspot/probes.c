@@ -36,7 +36,8 @@ static const struct pause_type {
     const char *name;
     bool has_cause;
 } pause_types[] = {
-    {"G1CollectForAllocation G1TryInitiateConcMark GenCollectForAllocation SerialCollectForAllocation "
+    {"GenCollectForAllocation", "Young", true},
+    {"G1CollectForAllocation G1TryInitiateConcMark SerialCollectForAllocation "
      "ParallelGCFailedAllocation ParallelCollectForAllocation CollectForMetadataAllocation",
      "Young", true},
     {"G1CollectFull GenCollectFull SerialGCCollect ParallelGCSystemGC ParallelGCCollect ShenandoahFullGC", "Full",
@@ -53,13 +54,15 @@ static const struct pause_type {
     {"ShenandoahFinalUpdateRefs", "Final Update Refs", false},
 };
 
-static const struct pause_type *const young_pause = &pause_types[0];
-static const struct pause_type *const full_pause = &pause_types[1];
+// The serial collector before JDK 23 always counts a young pause, however short, before a full one.
+static const struct pause_type *const old_serial_pause = &pause_types[0];
+static const struct pause_type *const young_pause = &pause_types[1];
+static const struct pause_type *const full_pause = &pause_types[2];
 static const struct pause_type other_pause = {"", "Pause", false};
 
 enum {
     CAUSE_SIZE = 80,
-    // A collection that is full from the outset says so within microseconds. Later than this, a young one came first.
+    // A collection that is full from the outset says so within this time.
     SHORTEST_YOUNG_PAUSE_NS = 500 * MICROSECOND,
 };
 
@@ -155,7 +158,8 @@ static void end_pause(struct jvm_probes *probes, const struct runtime_recording 
     uint64_t start_ns = probes->pause_start_ns;
     if (start_ns == 0 || start_ns > hit->time_ns)
         return;
-    if (probes->pause == young_pause && probes->full_start_ns > start_ns + SHORTEST_YOUNG_PAUSE_NS) {
+    if ((probes->pause == old_serial_pause && probes->full_start_ns > start_ns) ||
+        (probes->pause == young_pause && probes->full_start_ns > start_ns + SHORTEST_YOUNG_PAUSE_NS)) {
         struct probe_hit young_end = *hit;
         young_end.time_ns = probes->full_start_ns;
         emit_pause(recording, &young_end, young_pause, start_ns);

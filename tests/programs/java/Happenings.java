@@ -15,7 +15,9 @@ public class Happenings {
         for (int i = 0; i < 200_000; i++) {
             Burn.sink += hash(1);
         }
-        Burn.sink += hash("a string");
+        for (int i = 0; i < 100; i++) {
+            Burn.sink += hash("a string");
+        }
         for (int i = 0; i < 3; i++) {
             try {
                 refuse();

@@ -63,7 +63,7 @@ public class Mixed {
     public static void main(String[] arguments) throws Exception {
         Method fail = Mixed.class.getMethod("fail", int.class);
         int round = 1;
-        for (long end = Burn.deadline(arguments[0]); Burn.cpuNanos() < end; round++) {
+        for (long end = Burn.deadline(arguments[0]); round % 100 != 0 || Burn.cpuNanos() < end; round++) {
             Burn.sink += dispatch() + fibonacci(18) + intrinsics(round) + allocate(round);
             Burn.sink += round % 64 == 0 ? (Integer) fail.invoke(null, round) : 0;
         }

@@ -37,7 +37,10 @@ public class Split {
         long[] spent = new long[3];
         for (long end = Burn.deadline(seconds), last = Burn.cpuNanos(); last < end; ) {
             for (int part = 0; part < 3; part++) {
-                Burn.sink += part == 0 ? arithmetic(300_000) : part == 1 ? descend(300) : throughC(80_000);
+                // A busy kernel takes the CPU away in the call that reads the clock, so it is read seldom.
+                for (long until = System.nanoTime() + (5 - part) * 30_000_000L; System.nanoTime() < until; ) {
+                    Burn.sink += part == 0 ? arithmetic(300_000) : part == 1 ? descend(300) : throughC(80_000);
+                }
                 long now = Burn.cpuNanos();
                 spent[part] += now - last;
                 last = now;
