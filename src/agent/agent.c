@@ -18,6 +18,8 @@ struct error *agent_start(struct agent *agent, const struct agent_options *optio
     struct recorder_progress progress = recorder_progress(agent->recorder);
     agent->budget =
         (struct budget){.limit = options->max_overhead, .full_frequency = progress.frequency, .previous = progress};
+    ring_writer_add(&agent->ring, recorder_profile(agent->recorder)); // so that it can be read from the start
+    recorder_clear(agent->recorder);
     return NULL;
 }
 

@@ -73,6 +73,9 @@ struct error *selection_time_range(const struct selection *selection, int64_t st
         int64_t length = 0;
         TRY(error_wrap(parse_duration(selection->last, &length), "--last"));
         range->since = MIN(range->until, end) - length;
+        // A ring whose clock was put back holds older samples with later times.
+        if (!selection->until && end < INT64_MAX - MINUTE)
+            range->until = end + MINUTE;
     }
     return NULL;
 }

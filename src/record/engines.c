@@ -2,6 +2,8 @@
 
 #include "base/terminal.h"
 
+#include <unistd.h>
+
 #pragma weak engine_bpf
 #pragma weak engine_ptrace
 
@@ -16,9 +18,8 @@ struct error *engine_check(const char *name) {
 static struct error *fall_back(const char *refusal, const struct engine_type **type) {
     TRY(error_wrap(engine_check("ptrace"), "no engine can run. BPF: %s. ptrace", refusal));
     *type = engine_named("ptrace");
-    log_message("using the ptrace engine (a lower rate, no kernel frames, brief stops of each thread), "
-                "since BPF cannot run: %s",
-                refusal);
+    log_message("using the ptrace engine (slower, no kernel frames); %s: %s",
+                geteuid() == 0 ? "BPF cannot run" : "use sudo for BPF", refusal);
     return NULL;
 }
 

@@ -1,7 +1,8 @@
 // Hard cases for a recorder. Each prints "finished" if nothing disturbed it.
-//   stress threads COUNT        that many threads, all alive at once, each working a little
+//   stress threads COUNT        that many threads, all alive at once, each working a little and a few a lot
 //   stress storm COUNT PROGRAM  forks that many children; half work, and half exec `PROGRAM 0.002`
 //   stress dlopen COUNT A B     loads and unloads two libraries in turn, calling `run` in each from its own caller
+//   stress hold LIBRARY         loads it, prints "ready" and calls its `run` for a minute
 #include "burn.h"
 
 #include <dlfcn.h>
@@ -26,11 +27,11 @@ static void check(int condition, const char *what) {
     }
 }
 
-OWN_FRAME static void *thread_work(void *unused) {
+OWN_FRAME static void *thread_work(void *is_busy) {
     pthread_barrier_wait(&barrier);
-    BURN(0.0006);
+    BURN(is_busy ? 0.2 : 0.0002);
     pthread_barrier_wait(&barrier);
-    return unused;
+    return NULL;
 }
 
 static void many_threads(int count) {
@@ -40,7 +41,8 @@ static void many_threads(int count) {
     pthread_attr_setstacksize(&attributes, SMALL_STACK);
     pthread_barrier_init(&barrier, NULL, (unsigned)count);
     for (int i = 0; i < count; i++)
-        check(pthread_create(&threads[i], &attributes, thread_work, NULL) == 0, "pthread_create");
+        check(pthread_create(&threads[i], &attributes, thread_work, i % 700 == 0 ? threads : NULL) == 0,
+              "pthread_create");
     for (int i = 0; i < count; i++)
         pthread_join(threads[i], NULL);
     free(threads);
@@ -87,6 +89,16 @@ OWN_FRAME static void call_second(const char *path) {
     __asm__ volatile("nop");
 }
 
+static void hold(const char *path) {
+    void *library = dlopen(path, RTLD_NOW);
+    check(library != NULL, path);
+    void (*run)(void) = (void (*)(void))dlsym(library, "run");
+    puts("ready");
+    fflush(stdout);
+    while (thread_seconds() < 60)
+        run();
+}
+
 int main(int argc, char **argv) {
     int count = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0;
     if (argc == 3 && strcmp(argv[1], "threads") == 0) {
@@ -98,6 +110,8 @@ int main(int argc, char **argv) {
             call_first(argv[3]);
             call_second(argv[4]);
         }
+    } else if (argc == 3 && strcmp(argv[1], "hold") == 0) {
+        hold(argv[2]);
     } else {
         return 2;
     }
