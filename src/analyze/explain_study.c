@@ -175,16 +175,16 @@ static stack_id leaf_site(const struct study *study, struct filter filter, stack
     return stack;
 }
 
-static stack_id user_site(const struct study *study, struct filter filter, stack_id stack) {
-    (void)filter;
-    return study->user_site[stack];
-}
-
 static stack_id entry_site(const struct study *study, struct filter filter, stack_id stack) {
     const struct stack_node *stacks = study->tree.profile->stacks.items;
     while (study->traits[study->tree.node_of_stack[stacks[stack].parent]] & filter.traits)
         stack = stacks[stack].parent;
     return stack;
+}
+
+// What runs inside a collector or a wait did not ask for it, whoever's code it is.
+static stack_id user_site(const struct study *study, struct filter filter, stack_id stack) {
+    return study->user_site[entry_site(study, filter, stack)];
 }
 
 struct culprit study_leaf(const struct study *study, struct filter filter) {
