@@ -90,7 +90,7 @@ void images_expect_twin_timers(struct images *images) {
 static bool is_unsettled(const struct image *image, const struct mapping *mapping, uint64_t now) {
     if (image->process->walk->runtime != WALK_RUNTIME_NONE)
         return false;
-    if (mapping->is_jit && now < image->library_ns + UNSETTLED_NS)
+    if (mapping->is_jit && image->sent.is_starting)
         return true;
     VECTOR_FOR_EACH(range, &image->replaced) {
         if (mapping->start < range->end && range->start < mapping->end && now < range->time_ns + UNSETTLED_NS)
@@ -112,7 +112,8 @@ static struct error *list_mappings(struct images *images, struct image *image, b
                                    table_vector *tables) {
     const struct process *process = image->process;
     uint64_t now = (uint64_t)clock_ns(CLOCK_MONOTONIC);
-    image->withholds = false;
+    image->sent.is_starting = process->walk->runtime == WALK_RUNTIME_NONE && now < image->library_ns + UNSETTLED_NS;
+    image->withholds = image->sent.is_starting;
     for (size_t i = 0; i < process->mapping_count; i++) {
         const struct mapping *mapping = &process->mappings[i];
         struct bpf_mapping entry = {mapping->start, mapping->end,

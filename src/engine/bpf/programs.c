@@ -57,14 +57,14 @@ static struct error *open_object(struct str image, const char *name, struct bpf_
 }
 
 static struct error *load_object(struct bpf_object *object) {
-    int64_t start = clock_ns(CLOCK_MONOTONIC);
+    int64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     int result = bpf_object__load(object);
     if (result != 0)
         return error_advise(error_errno(-result, "the kernel rejects the BPF object %s", bpf_object__name(object)),
                             SEE_THE_LOG);
     if (programs_are_debugged())
         fprintf(stderr, "loaded %s in %s\n", bpf_object__name(object),
-                format_duration((double)(clock_ns(CLOCK_MONOTONIC) - start)).text);
+                format_duration((double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - start)).text);
     return NULL;
 }
 

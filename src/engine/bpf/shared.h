@@ -33,8 +33,10 @@ struct bpf_image {
     uint32_t mapping_nodes; // how many nodes
     uint32_t revision;      // changes with `process`; 0 while that is all zero
     uint8_t is_held;        // wick's own child, before its exec
+    uint8_t is_starting;    // a runtime may yet be found that knows the code without unwind rules
     uint8_t has_probes;
     uint8_t has_twin_timers; // a thread may have both inherited a timer and been given one
+    uint64_t stack_top;      // of the main thread; filled in by the hooks
     struct walk_process process;
 };
 

@@ -22,7 +22,7 @@ int on_timer(struct bpf_perf_event_data *context) {
     uint64_t now = bpf_ktime_get_ns();
     struct task_struct *task = bpf_get_current_task_btf();
     uint32_t pid = pid_of(task);
-    const struct bpf_image *image = target_image(task, pid);
+    struct bpf_image *image = target_image(task, pid);
     struct job *job = job_at(first_job_of_cpu());
     if (!image || !job || image->is_held)
         return 0;
@@ -48,7 +48,7 @@ int on_fork(struct bpf_raw_tracepoint_args *context) {
     if (pid == (uint32_t)parent->tgid)
         return 0;
     uint32_t parent_pid = pid_of(parent);
-    const struct bpf_image *image = target_image(parent, parent_pid);
+    struct bpf_image *image = target_image(parent, parent_pid);
     if (!image)
         return 0;
     if (settings.pid_namespace)

@@ -13,7 +13,7 @@ int on_syscall(struct bpf_raw_tracepoint_args *context) {
     if (!syscall_is_io((long)context->args[1]))
         return 0;
     struct task_struct *task = bpf_get_current_task_btf();
-    const struct bpf_image *image = target_image(task, pid_of(task));
+    struct bpf_image *image = target_image(task, pid_of(task));
     struct thread *thread = image && !image->is_held ? find_or_add_thread(task) : 0;
     if (thread)
         thread->io_since_ns = bpf_ktime_get_ns();
@@ -38,7 +38,7 @@ int on_syscall_return(struct bpf_raw_tracepoint_args *context) {
     if (!one_in(scale))
         return 0;
     uint32_t pid = pid_of(task);
-    const struct bpf_image *image = target_image(task, pid);
+    struct bpf_image *image = target_image(task, pid);
     struct job *job = image ? claim_job() : 0;
     if (!job)
         return 0;

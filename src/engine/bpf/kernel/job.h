@@ -33,7 +33,8 @@ struct job {
     uint32_t mapping_nodes;
     uint32_t revision; // of `walk.process`
     uint32_t ring_size;
-    uint32_t has_user_stack;
+    uint16_t has_user_stack;
+    uint16_t is_starting;
     uint32_t hijacked_count;
     struct hijacked_return hijacked[MAX_HIJACKED_RETURNS];
     struct bpf_stack_record record;

@@ -81,7 +81,7 @@ int on_probe(void *context) {
     struct bpf_probe *probe = bpf_map_lookup_elem(&probes, &site);
     struct task_struct *task = bpf_get_current_task_btf();
     uint32_t pid = pid_of(task);
-    const struct bpf_image *image = probe && probe->pid == pid ? target_image(task, pid) : 0;
+    struct bpf_image *image = probe && probe->pid == pid ? target_image(task, pid) : 0;
     struct job *job = image && is_within_rate(probe, now) ? claim_job() : 0;
     if (!job)
         return 0;

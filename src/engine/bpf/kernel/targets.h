@@ -181,13 +181,16 @@ WALK_FUNCTION int see_through_probes(struct job *job) {
 }
 
 // Describes the current task's user stack to the walker.
-WALK_INLINE void prepare_walk(struct job *job, struct task_struct *task, const struct bpf_image *image) {
+WALK_INLINE void prepare_walk(struct job *job, struct task_struct *task, struct bpf_image *image) {
     job->record.mappings = image->mappings;
     job->record.prefix_size = 0;
     job->mapping_nodes = image->mapping_nodes;
     job->has_user_stack = has_user_stack(task);
     job->hijacked_count = 0;
-    job->stack_top = task->mm->start_stack;
+    if (image->stack_top == 0)
+        image->stack_top = task->mm->start_stack;
+    job->stack_top = image->stack_top;
+    job->is_starting = image->is_starting;
     if (image->revision != 0)
         job->walk.tid = inner_tid_of(task);
     if (job->revision != image->revision) {

@@ -59,7 +59,7 @@ int on_switch(struct bpf_raw_tracepoint_args *context) {
     if (!has_user_stack(task) || !is_wanted_wait(current_syscall(user_registers(task)), state))
         return 0;
     uint32_t pid = pid_of(task);
-    const struct bpf_image *image = target_image(task, pid);
+    struct bpf_image *image = target_image(task, pid);
     struct thread *thread = image && !image->is_held ? find_or_add_thread(task) : 0;
     if (!thread)
         return 0;
@@ -97,7 +97,7 @@ int on_resume(void *context) {
     if (!one_in(scale))
         return 0;
     uint32_t pid = pid_of(task);
-    const struct bpf_image *image = target_image(task, pid);
+    struct bpf_image *image = target_image(task, pid);
     struct job *job = image ? claim_job() : 0;
     if (!job)
         return 0;

@@ -168,8 +168,8 @@ WALK_FUNCTION int append_remainder(struct job *job, uint32_t most_pages) {
     return 0;
 }
 
-// A BPF program cannot bring in a page, but the engine can: so it gets the frame whose caller could not be read.
-WALK_INLINE void leave_unreadable_frame(struct walk *walk) {
+// Leaves the frame that the walk stopped at to the engine, which can bring in pages and may know a runtime by then.
+WALK_INLINE void leave_last_frame(struct walk *walk) {
     const struct walk_frame *last = &walk->frames[walk_bounded(walk->frame_count - 1, WALK_MAX_FRAMES)];
     if (walk->frame_count > 0 && last->type == WALK_FRAME_NATIVE && last->address == walk->pc) {
         walk->frame_count--;
@@ -212,8 +212,8 @@ WALK_INLINE void run(struct job *job, uint32_t index) {
         struct loop loop = {walk};
         walk_begin(walk);
         bpf_loop(WALK_MAX_ADVANCES, advance, &loop, 0);
-        if (walk->end == WALK_END_UNREADABLE)
-            leave_unreadable_frame(walk);
+        if (walk->end == WALK_END_UNREADABLE || (walk->end == WALK_END_NO_UNWIND_INFO && job->is_starting))
+            leave_last_frame(walk);
         walk_finish(walk);
     }
     job->record.end = walk->end;
