@@ -113,7 +113,7 @@ function byKind(profile: Profile, dark: boolean): Palette {
   const baseOf = (fn: number): string | undefined => {
     if (origin[fn] === Origin.Marker) return undefined;
     const pale = origin[fn] === Origin.Runtime && !["gc", "compiler", "kernel"].includes(kind[fn]);
-    return mix(kindColor(kind[fn]), backdrop(dark), pale ? (dark ? 0.55 : 0.45) : 0);
+    return mix(kindColor(kind[fn]), dark ? "#747a87" : "#ffffff", pale ? 0.5 : 0);
   };
   const kinds = [...FRAME_KINDS].filter(([key]) => present.has(key));
   return {

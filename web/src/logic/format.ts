@@ -76,7 +76,7 @@ export function elide(text: string, width: number, widthOf: (character: string) 
   const characters = Array.from(text);
   if (characters.reduce((sum, character) => sum + widthOf(character), 0) <= width) return text;
   // The file after a script's function says less than the function, so that goes first.
-  const file = / \([^()]+\.\w+(:\d+)?\)$/.exec(text);
+  const file = / \([^() ]+[.:][^() ]+\)$/.exec(text);
   if (file && file.index > 0) return elide(text.slice(0, file.index), width, widthOf);
   let room = width - widthOf("…");
   let head = 0;

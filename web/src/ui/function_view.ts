@@ -51,8 +51,8 @@ export class FunctionView implements View {
       { class: "view" },
       element("h3", {}, "Callers"),
       above,
-      below,
       element("h3", {}, "Callees"),
+      below,
     );
     this.element = element("div", { class: "function" }, graphs, this.details);
   }

@@ -26,10 +26,17 @@ export class Surface {
   readonly element: HTMLElement;
   scene: Scene = { width: 0, rows: 0, upward: false, tiles: [] };
   private height = 0;
+  private inSight = 0;
+  /** How far the view is scrolled away from the root's row. */
+  private fromRoot = 0;
 
   constructor(name: string, onHover: (at: Point, event: MouseEvent) => void) {
     this.element = element("div", { class: "surface", tabindex: "0", role: "img", "aria-label": name }, this.content);
-    this.element.addEventListener("scroll", () => this.paint());
+    this.element.addEventListener("scroll", () => {
+      // A change of size scrolls too, and that is not the user's wish.
+      if (this.element.clientHeight === this.inSight) this.noteScroll();
+      this.paint();
+    });
     this.canvas.addEventListener("mousemove", (event) => onHover(pointIn(this.canvas, event), event));
     this.canvas.addEventListener("mouseleave", () => {
       hideTooltip();
@@ -43,13 +50,11 @@ export class Surface {
 
   /** Keeps the rows that were in sight in place, counting from the root. */
   show(scene: Scene): void {
-    const scrolled = this.element.scrollTop;
-    const fromRoot = this.scene.upward ? this.height - this.canvas.clientHeight - scrolled : scrolled;
-    const inSight = this.element.clientHeight;
+    const inSight = (this.inSight = this.element.clientHeight);
     this.scene = scene;
     this.height = Math.max(inSight, scene.rows * ROW_HEIGHT);
     this.content.style.height = `${this.height}px`;
-    this.element.scrollTop = scene.upward ? this.height - inSight - fromRoot : fromRoot;
+    this.element.scrollTop = scene.upward ? this.height - inSight - this.fromRoot : this.fromRoot;
     this.mark(null);
     this.paint();
   }
@@ -77,6 +82,12 @@ export class Surface {
       const lowest = top + ROW_HEIGHT - this.element.clientHeight;
       this.element.scrollTop = Math.min(top, Math.max(lowest, this.element.scrollTop));
     }
+    this.noteScroll();
+  }
+
+  private noteScroll(): void {
+    const { scrollTop } = this.element;
+    this.fromRoot = this.scene.upward ? this.height - this.inSight - scrollTop : scrollTop;
   }
 
   private topOf(row: number): number {
@@ -90,15 +101,15 @@ export class Surface {
     // Edges on whole pixels are sharper, and several times quicker to fill.
     const snap = (x: number): number => Math.round(x * ratio) / ratio;
     const yOf = (tile: Tile): number => this.topOf(tile.row) - scrollTop;
-    const inSight = this.scene.tiles.filter((tile) => yOf(tile) > -ROW_HEIGHT && yOf(tile) < clientHeight);
-    for (const tile of inSight) {
+    const tiles = this.scene.tiles.filter((tile) => yOf(tile) > -ROW_HEIGHT && yOf(tile) < clientHeight);
+    for (const tile of tiles) {
       const [left, right] = [snap(tile.x), snap(tile.x + paintedWidth(tile))];
       if (left === right) continue;
       context.fillStyle = tile.color;
       context.fillRect(left, yOf(tile), right - left, ROW_HEIGHT - 1);
     }
     context.font = FONT;
-    for (const tile of inSight) {
+    for (const tile of tiles) {
       const label = tileLabel(tile, characterWidth);
       if (!label) continue;
       context.fillStyle = inkOn(tile.color);

@@ -118,13 +118,14 @@ export class TableView implements View {
       .slice(first, first + PAGE)
       .map((fn) => {
         const name = button(functions.name[fn], {}, () => showFunction(this.store, analysis, fn));
+        const place = whereabouts(analysis, fn);
         const samples = `${formatCount(analysis.functions.after.self.samples[fn])} samples in this function itself`;
         return element(
           "tr",
           { title: samples },
           ...(analysis.comparison ? comparedCells(analysis, fn) : plainCells(analysis, fn)),
           element("td", { class: "name" }, swatch(analysis.palette.colorOf(fn)), name),
-          element("td", { class: "place" }, whereabouts(analysis, fn)),
+          element("td", { class: "place", title: place }, place.replace(/\S*\//g, "")),
         );
       });
   }
