@@ -98,9 +98,10 @@ enum engine_scope {
 
 struct engine_options {
     enum engine_scope scope;
-    int cgroup_fd;      // a cgroup v2 directory; borrowed
-    kind_set kinds;     // an engine ignores `alloc` and `heap`
-    unsigned frequency; // Hz
+    const char *command; // with SCOPE_COMMAND, its first word: a hint of what to prepare for
+    int cgroup_fd;       // a cgroup v2 directory; borrowed
+    kind_set kinds;      // an engine ignores `alloc` and `heap`
+    unsigned frequency;  // Hz
     struct engine_sink sink;
 };
 

@@ -134,6 +134,7 @@ static struct error *fork_command(struct recorder *recorder) {
 static struct error *start_engine(struct recorder *recorder) {
     struct engine_options options = {
         .scope = recorder->scope,
+        .command = recorder->options->command ? recorder->options->command[0] : NULL,
         .cgroup_fd = recorder->cgroup_fd,
         .kinds = recorder->options->kinds,
         .frequency = recorder->frequency,

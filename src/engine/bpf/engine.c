@@ -9,6 +9,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
 
@@ -91,6 +92,16 @@ static void connect_parts(struct bpf_engine *bpf, const struct engine_options *o
     bpf->engine.descriptor = bpf->wakeups.descriptor;
 }
 
+// Verifying a walker takes tens of milliseconds, which would otherwise cost a short script its first stacks.
+static enum walk_runtime likely_runtime(const char *command) {
+    const char *name = command ? basename(command) : "";
+    if (strstr(name, "python") || strstr(name, ".py"))
+        return WALK_RUNTIME_PYTHON;
+    if (strstr(name, "node") || strstr(name, ".js"))
+        return WALK_RUNTIME_V8;
+    return strcmp(name, "java") == 0 ? WALK_RUNTIME_HOTSPOT : WALK_RUNTIME_NONE;
+}
+
 static struct error *prepare(struct bpf_engine *bpf, const struct engine_options *options) {
     struct programs_options program_options = {bpf->settings, choose_ring_size(options), options->cgroup_fd};
     TRY(wakeups_open(&bpf->wakeups));
@@ -99,8 +110,10 @@ static struct error *prepare(struct bpf_engine *bpf, const struct engine_options
     TRY(programs_load(&bpf->programs, &program_options));
     connect_parts(bpf, options);
     for (enum walk_trigger trigger = 0; trigger < TRIGGER_COUNT; trigger++) {
-        if (bpf->delivery.images.uses_trigger[trigger])
-            TRY(programs_load_walker(&bpf->programs, trigger, WALK_RUNTIME_NONE));
+        if (!bpf->delivery.images.uses_trigger[trigger])
+            continue;
+        TRY(programs_load_walker(&bpf->programs, trigger, WALK_RUNTIME_NONE));
+        TRY(programs_load_walker(&bpf->programs, trigger, likely_runtime(options->command)));
     }
     int ring = programs_map(&bpf->programs, "ring");
     TRY(record_ring_open(&bpf->delivery.ring, ring, program_options.ring_size));

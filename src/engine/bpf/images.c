@@ -168,9 +168,6 @@ static struct error *update_runtime(struct images *images, struct image *image) 
         if (images->uses_trigger[trigger] || (trigger == TRIGGER_PROBE && image->wants_probe_stacks))
             TRY(programs_load_walker(images->programs, trigger, walk->runtime));
     }
-    // The native walker sends the hits that want no stack.
-    if (image->sent.has_probes)
-        TRY(programs_load_walker(images->programs, TRIGGER_PROBE, WALK_RUNTIME_NONE));
     // Both are plain copies, so their padding is equal too.
     if (memcmp((const char *)walk, (const char *)&image->sent.process, sizeof *walk) != 0) {
         memcpy(&image->sent.process, walk, sizeof *walk);

@@ -105,6 +105,9 @@ WALK_INLINE void count_lost(void) {
         __sync_fetch_and_add(&totals->lost, 1);
 }
 
+// The last sixteenth is kept for the small records that say what ended.
+#define RING_TOO_FULL 15
+
 // How full the ring is, in sixteenths.
 WALK_INLINE uint64_t ring_fullness(struct job *job) {
     if (job->ring_size == 0)

@@ -74,6 +74,19 @@ WALK_INLINE bool is_within_rate(struct bpf_probe *probe, uint64_t now) {
     return false;
 }
 
+WALK_INLINE void send_without_stack(struct job *job) {
+    struct bpf_stack_record *record = &job->record;
+    record->frame_count = 0;
+    record->remainder_size = 0;
+    record->cost_ns = 0;
+    record->end = WALK_END_COMPLETE;
+    uint64_t fullness = ring_fullness(job);
+    if (fullness >= RING_TOO_FULL ||
+        bpf_ringbuf_output(&ring, record, sizeof *record + sizeof job->prefix.probe, ring_wake_flags(fullness)) != 0)
+        count_lost();
+    job->owner = 0;
+}
+
 SEC("uprobe")
 int on_probe(void *context) {
     uint64_t now = bpf_ktime_get_ns();
@@ -88,7 +101,6 @@ int on_probe(void *context) {
     describe_task(&job->record.head, RECORD_PROBE, task, pid, now);
     job->record.head.value = probe->cookie;
     prepare_walk(job, task, image);
-    job->has_user_stack = probe->with_stack;
 
     struct bpf_probe_values *values = &job->prefix.probe;
     for (uint32_t i = 0; i < BPF_PROBE_ARGUMENTS; i++)
@@ -96,6 +108,9 @@ int on_probe(void *context) {
     for (uint32_t i = 0; i < BPF_PROBE_READS; i++)
         capture_read(&probe->reads[i], values, i);
     job->record.prefix_size = sizeof *values;
-    start_walk(job, context, &probe_walkers);
+    if (probe->with_stack)
+        start_walk(job, context, &probe_walkers);
+    else
+        send_without_stack(job);
     return 0;
 }

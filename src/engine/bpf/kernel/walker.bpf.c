@@ -200,8 +200,7 @@ WALK_INLINE void send(struct job *job, uint64_t fullness) {
 WALK_INLINE void run(struct job *job, uint32_t index) {
     struct walk *walk = &job->walk;
     uint64_t fullness = ring_fullness(job);
-    // The last sixteenth is kept for the small records that say what ended.
-    if (fullness >= 15) {
+    if (fullness >= RING_TOO_FULL) {
         count_lost();
         return;
     }
