@@ -119,7 +119,8 @@ static void describe(const struct mapping_context *context, const struct process
         error = error_new("%s: no segment holds the part that is mapped", mapping->path);
     }
     mapping->is_jit = error && is_memory_file(path);
-    if (error && !mapping->is_jit && process_live_thread(process)) {
+    // A jitdump is mapped as code only so that profilers see it.
+    if (error && !mapping->is_jit && !str_ends_with(path, ".dump") && process_live_thread(process)) {
         error = error_advise(error, "its functions have no names, and stacks stop there");
         context->warn(context->warn_context, error->message);
     }

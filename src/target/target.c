@@ -110,7 +110,8 @@ void target_exec(struct target *target, const char *name) {
 
 static void note_change(struct target *target, enum mappings_change change) {
     target->is_changed |= change != MAPPINGS_SAME;
-    target->wants_attach |= change >= MAPPINGS_NEW_OBJECT;
+    target->wants_attach |= change >= MAPPINGS_NEW_OBJECT || (change == MAPPINGS_GREW && !target->has_grown);
+    target->has_grown = change == MAPPINGS_GREW || (target->has_grown && change == MAPPINGS_SAME);
     target->epoch += change == MAPPINGS_REPLACED;
 }
 

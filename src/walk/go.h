@@ -58,10 +58,17 @@ WALK_FUNCTION int go_return(struct walk *walk, uint64_t sp) {
                           depth ? walk_stack_word(walk, sp + depth - 8) : walk->fp);
 }
 
+WALK_INLINE bool go_calls_c(uint8_t variant) {
+    return variant == GO_ASMCGOCALL || variant == GO_ASMCGOCALL_WIDE;
+}
+
 // A goroutine's stack may move while C calls back, so asmcgocall keeps a depth and not a pointer.
 WALK_INLINE int go_return_from_c(struct walk *walk) {
-    uint64_t depth = walk_stack_word(walk, walk->sp);
-    uint64_t goroutine = walk_stack_word(walk, walk->sp + 8);
+    uint64_t saved = walk->sp + (walk->code.rule.reg == GO_ASMCGOCALL_WIDE ? 40 : 0);
+    uint64_t depth = walk_stack_word(walk, saved);
+    uint64_t goroutine = walk_stack_word(walk, saved + 8);
+    if (goroutine && walk->is_late)
+        return walk_stop(walk, WALK_END_RUNTIME_STATE);
     // Called on the system stack, it keeps the stack pointer itself.
     return go_return(walk, goroutine ? walk_read_u64(walk, goroutine + GO_G_STACK_HIGH) - depth : depth);
 }
@@ -77,8 +84,8 @@ WALK_INLINE int go_leave_system_stack(struct walk *walk, const struct go_thread 
     uint8_t variant = walk->code.rule.reg;
     uint64_t below_top = thread->system_sp - walk->sp;
     // mcall and asmcgocall put a few words on the system stack.
-    if (below_top > (variant == GO_SYSTEMSTACK || variant == GO_MORESTACK ? 0 : 32))
-        return variant == GO_ASMCGOCALL ? (int)walk_stop(walk, WALK_END_RUNTIME_FRAME) : go_return(walk, walk->sp);
+    if (below_top > (variant == GO_SYSTEMSTACK || variant == GO_MORESTACK ? 0 : 80))
+        return go_calls_c(variant) ? (int)walk_stop(walk, WALK_END_RUNTIME_FRAME) : go_return(walk, walk->sp);
     if (variant == GO_MCALL || !thread->goroutine)
         return walk_stop(walk, WALK_END_COMPLETE);
     uint64_t sp = walk_read_u64(walk, thread->goroutine + GO_G_SAVED_SP);
@@ -109,7 +116,7 @@ WALK_FUNCTION int go_step(struct walk *walk) {
         return go_return(walk, walk->sp);
     if (walk->is_return && variant == GO_MCALL)
         return walk_stop(walk, WALK_END_COMPLETE);
-    if (walk->is_return && variant == GO_ASMCGOCALL)
+    if (walk->is_return && go_calls_c(variant))
         return go_return_from_c(walk);
     return is_known ? go_leave_system_stack(walk, &thread) : (int)walk_stop(walk, WALK_END_RUNTIME_STATE);
 }

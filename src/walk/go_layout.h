@@ -13,6 +13,7 @@ enum go_rule_variant {
     GO_MORESTACK,
     GO_MCALL,
     GO_ASMCGOCALL,
+    GO_ASMCGOCALL_WIDE, // in older releases, which leave room for Windows' calling convention everywhere
     GO_CGOCALLBACK,
     GO_INJECTED_CALL,
 };

@@ -1,5 +1,7 @@
 #include "object/parse/elf_file.h"
 
+#include "object/parse/dotnet_image.h"
+
 #include <errno.h>
 
 // Look-ups are linear. Linked programs have a few dozen of each.
@@ -40,6 +42,8 @@ static struct error *read_headers(struct elf_file *file) {
         return error_new("malformed ELF file: %s", elf_errmsg(-1));
     file->bytes.data = elf_rawfile(file->elf, &file->bytes.length);
     struct cursor cursor = cursor_over(file->bytes.data, file->bytes.data ? file->bytes.length : 0);
+    if (cursor_left(&cursor) && dotnet_image_read_headers(file))
+        return NULL;
     if (elf_kind(file->elf) != ELF_K_ELF || !take_record(&cursor, &file->header, sizeof(file->header)))
         return error_new("not an ELF file");
     if (file->header.e_ident[EI_CLASS] != ELFCLASS64 || file->header.e_ident[EI_DATA] != ELFDATA2LSB ||

@@ -21,6 +21,8 @@ struct elf_file {
     Elf64_Ehdr header;
     VECTOR(struct elf_section) sections; // by their number
     VECTOR(Elf64_Phdr) segments;
+    // A precompiled .NET image is presented as a file with segments alone, and with this table of its functions.
+    struct str image_functions;
 };
 
 // `fd` stays the caller's, and `bytes` must outlive the file. A failure leaves all zeros.

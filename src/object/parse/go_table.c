@@ -151,6 +151,14 @@ bool go_function_at(const struct go_table *table, size_t index, struct go_functi
     return !record.failed && function->start <= function->end;
 }
 
+bool go_find_function(const struct go_table *table, const char *name, struct go_function *function) {
+    for (size_t i = 0; i < table->function_count && go_function_at(table, i, function); i++) {
+        if (str_is(function->name, name))
+            return true;
+    }
+    return false;
+}
+
 struct go_values go_values_of(const struct go_table *table, const struct go_function *function, uint32_t offset) {
     struct cursor bytes = offset ? rest_from(table->values, offset) : cursor_over(NULL, 0);
     return (struct go_values){bytes, function->start, function->start, -1};

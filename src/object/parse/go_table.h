@@ -15,6 +15,7 @@ struct go_table {
 };
 
 enum {
+    GO_FLAG_ASSEMBLY = 4,
     GO_FLAG_TOP_FRAME = 1,
     GO_FLAG_WRITES_SP = 2
 };
@@ -34,6 +35,8 @@ struct str go_version(const struct elf_file *file);
 
 bool go_table_open(const struct elf_file *file, struct go_table *table);
 bool go_function_at(const struct go_table *table, size_t index, struct go_function *function);
+// The first of that name, which is the function itself and not its wrapper for the other calling convention.
+bool go_find_function(const struct go_table *table, const char *name, struct go_function *function);
 // `moduledata.gofunc`, or 0.
 uint64_t go_function_data(const struct go_table *table);
 

@@ -17,7 +17,6 @@ static const struct {
 };
 
 enum {
-    GO_FLAG_ASSEMBLY = 4,
     LARGEST_SPECIAL_FRAME = 1000
 };
 
@@ -32,21 +31,22 @@ static int16_t operand_after(struct str code, struct str opcode) {
     return (int16_t)(value == (int16_t)value ? value : 0);
 }
 
+static struct str code_of(const struct go_table *go, const struct go_function *function) {
+    struct cursor bytes = elf_bytes_at(go->file, function->start);
+    return cursor_bytes(&bytes, MIN(function->end - function->start, 128));
+}
+
 // Where the current g is, and `m.curg`, vary by version and linker. systemstack's first instructions use both.
 static struct unwind_rule read_offsets(const struct go_table *go) {
     struct unwind_rule rule = {.kind = UNWIND_GO};
     struct go_function function;
-    for (size_t i = 0; i < go->function_count && go_function_at(go, i, &function); i++) {
-        if (!(function.flags & GO_FLAG_ASSEMBLY) || !str_is(function.name, "runtime.systemstack"))
-            continue;
-        struct cursor bytes = elf_bytes_at(go->file, function.start);
-        struct str code = cursor_bytes(&bytes, MIN(function.end - function.start, 128));
-        rule.indirect.offset = operand_after(code, STR("\x64\x48\x8b\x04\x25")); // mov %fs:N, %rax
-        if (!rule.indirect.offset)
-            rule.indirect.offset = operand_after(code, STR("\x48\xc7\xc1")); // mov $N, %rcx
-        rule.indirect.addend = operand_after(code, STR("\x48\x3b\x83"));     // cmp N(%rbx), %rax
-        break;
-    }
+    if (!go_find_function(go, "runtime.systemstack", &function))
+        return rule;
+    struct str code = code_of(go, &function);
+    rule.indirect.offset = operand_after(code, STR("\x64\x48\x8b\x04\x25")); // mov %fs:N, %rax
+    if (!rule.indirect.offset)
+        rule.indirect.offset = operand_after(code, STR("\x48\xc7\xc1")); // mov $N, %rcx
+    rule.indirect.addend = operand_after(code, STR("\x48\x3b\x83"));     // cmp N(%rbx), %rax
     return rule;
 }
 
@@ -94,6 +94,8 @@ static void add_function(struct unwind_builder *builder, const struct go_table *
         if (str_is(function->name, special_functions[i].name))
             special.reg = (uint8_t)special_functions[i].variant;
     }
+    if (special.reg == GO_ASMCGOCALL && str_contains(code_of(go, function), "\x48\x83\xec\x40")) // sub $64, %rsp
+        special.reg = GO_ASMCGOCALL_WIDE;
     struct go_values depths = go_values_of(go, function, function->stack_depths);
     while (go_values_next(&depths) && depths.start < depths.end && depths.start < function->end)
         unwind_add_rule(builder, depths.start, rule_at_depth(function, special, depths.value));

@@ -2,7 +2,7 @@
 #include "object/parse/makers.h"
 
 #include "base/hash.h"
-#include "object/parse/go_table.h"
+#include "object/parse/go_variables.h"
 
 #include <lzma.h>
 
@@ -96,6 +96,14 @@ static void collect_go(struct collection *all, const struct elf_file *file) {
         uint32_t size = (uint32_t)MIN(function.end - function.start + lead, MAX_SYMBOL_SIZE);
         vector_push(&all->symbols, (struct candidate){function.start - lead, name.data, (uint32_t)name.length, size, 0,
                                                       SYMBOL_GO_FUNCTION});
+    }
+    struct go_variable variables[GO_VARIABLE_COUNT];
+    go_find_variables(&go, variables);
+    // As local symbols, they give way to the linker's own.
+    for (const struct go_variable *variable = variables; variable < variables + GO_VARIABLE_COUNT; variable++) {
+        if (variable->address)
+            vector_push(&all->symbols, (struct candidate){variable->address, variable->name,
+                                                          (uint32_t)strlen(variable->name), .is_local = true});
     }
 }
 

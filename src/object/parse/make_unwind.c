@@ -1,7 +1,7 @@
 // An object's unwind table: Go's own tables first, then CFI, and for code that has neither, its instructions.
 #include "object/parse/makers.h"
 
-#include "object/parse/unwind_builder.h"
+#include "object/parse/dotnet_image.h"
 
 // Decoding takes about 150 ms a megabyte. In a large program that has CFI, what lacks it is start-up code, which is
 // small, or tables and a VM's builtins, which do not need it.
@@ -96,6 +96,19 @@ static void add_lazy_plt(struct unwind_builder *builder, const struct elf_file *
     unwind_add_rule(builder, start + 16, (struct unwind_rule){{after_push}, UNWIND_PLT, WALK_RSP});
 }
 
+// makecontext() has a coroutine return to the first byte of __start_context, so the byte before is what is looked up.
+static void add_coroutine_base(struct unwind_builder *builder, const struct elf_file *file) {
+    const struct str start_context = STR("\x48\x89\xdc\x48\x8b\x3c\x24"); // mov %rbx, %rsp; mov (%rsp), %rdi
+    for (size_t i = 0; i < builder->settled && builder->settled < FUNCTIONS_OF_LARGE_PROGRAM; i++) {
+        uint64_t start = builder->base + builder->spans.items[i].start;
+        struct cursor bytes = elf_bytes_at(file, start);
+        struct str code = cursor_bytes(&bytes, MIN(cursor_left(&bytes), 16));
+        str_take_prefix(&code, "\xf3\x0f\x1e\xfa");
+        if (str_starts_with(code, start_context.data) && unwind_begin_function(builder, start - 1, start))
+            unwind_add_rule(builder, start - 1, (struct unwind_rule){.kind = UNWIND_OUTERMOST});
+    }
+}
+
 static void add_bare_code(struct unwind_builder *builder, const struct elf_file *file, const struct elf_file *debug) {
     AUTO_VECTOR gaps found = {0};
     AUTO_VECTOR u64_vector starts = {0};
@@ -126,6 +139,11 @@ static uint64_t lowest_code_address(const struct elf_file *file) {
 
 void make_unwind(const struct elf_file *file, const struct elf_file *debug, struct table_writer *table) {
     struct unwind_builder builder = {.base = lowest_code_address(file)};
+    if (file->image_functions.length) {
+        unwind_add_dotnet_image(&builder, file);
+        unwind_write(&builder, table);
+        return;
+    }
     bool is_go = unwind_add_go(&builder, file);
     unwind_settle(&builder);
     unwind_add_eh_frame(&builder, file);
@@ -135,6 +153,7 @@ void make_unwind(const struct elf_file *file, const struct elf_file *debug, stru
         unwind_add_debug_frame(&builder, elf_find_section(file, ".debug_frame") ? file : debug);
     unwind_settle(&builder);
     add_lazy_plt(&builder, file);
+    add_coroutine_base(&builder, file);
     unwind_settle(&builder);
     add_bare_code(&builder, file, debug);
     unwind_write(&builder, table);
