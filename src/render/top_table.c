@@ -1,5 +1,6 @@
 #include "render/top_table.h"
 
+#include "analyze/tiers.h"
 #include "base/terminal.h"
 #include "base/utf8.h"
 #include "codec/json_writer.h"
@@ -60,7 +61,21 @@ void top_write_table(const struct top *top, size_t most_rows, size_t width, bool
     }
 }
 
-static void write_json_row(struct json_writer *json, const struct profile *profile, const struct top_row *row) {
+static void write_tiers(struct json_writer *json, const struct tier_costs *costs, amount total) {
+    if (costs->by_tier[TIER_NONE] < total) {
+        json_begin_object(json_key(json, "tiers"));
+        for (enum frame_tier tier = TIER_INTERPRETED; tier < TIER_COUNT; tier++)
+            json_number(json_key(json, frame_tier_name(tier)), costs->by_tier[tier]);
+        json_end_object(json);
+    }
+    if (costs->inlined > 0)
+        json_number(json_key(json, "inlined"), costs->inlined);
+}
+
+// `tiers` may be NULL.
+static void write_json_row(struct json_writer *json, const struct call_tree *tree, const struct top_row *row,
+                           const struct tier_costs *tiers) {
+    const struct profile *profile = tree->profile;
     const struct frame *frame = &row->function->frame;
     json_begin_object(json);
     json_string(json_key(json, "name"), row->function->name);
@@ -69,6 +84,8 @@ static void write_json_row(struct json_writer *json, const struct profile *profi
     json_string(json_key(json, "module"), profile_string(profile, frame->module));
     json_number(json_key(json, "self"), row->self);
     json_number(json_key(json, "total"), row->total);
+    if (tiers)
+        write_tiers(json, &tiers[row->function - tree->functions.items], row->total);
     json_end_object(json);
 }
 
@@ -79,9 +96,10 @@ void top_write_json(const struct top *top, size_t most_rows, struct buffer *out)
     json_text(json_key(&json, "event"), measure_name(profile, top->tree.measure));
     json_text(json_key(&json, "unit"), measure_unit(profile, top->tree.measure));
     json_number(json_key(&json, "total"), top->total);
+    AUTO_FREE struct tier_costs *tiers = tier_costs_of(&top->tree);
     json_begin_array(json_key(&json, "rows"));
     for (size_t i = 0; i < MIN(top->rows.count, most_rows); i++)
-        write_json_row(&json, profile, &top->rows.items[i]);
+        write_json_row(&json, &top->tree, &top->rows.items[i], tiers);
     json_end_array(&json);
     json_end_object(&json);
     json_end_line(&json);

@@ -138,7 +138,9 @@ def test_prof_log_follows_moved_and_replaced_code():
 
 
 def test_prof_log_agrees_with_prof_process(tmp_path):
-    subprocess.run(["node", "--prof", ROOT / "tests/programs/node/split.js", "0.4"], cwd=tmp_path, check=True)
+    subprocess.run(
+        ["node", "--prof", ROOT / "tests/programs/node/split.js", "0.4"], cwd=tmp_path, input=b"", check=True
+    )
     (log,) = tmp_path.glob("isolate-*.log")
     # With no nm, --prof-process spends no time on native symbols.
     report = subprocess.run(

@@ -4,27 +4,40 @@
 
 const fs = require('fs');
 
+const SHARE_FOR_REPORTS = 0.01;
+
 // Taken now, because programs replace these with fakes.
 const { closeSync, fstatSync, writeFileSync } = fs;
 const now = process.hrtime.bigint;
+const later = setTimeout;
 
 const escape = (text) =>
   text.replace(/[\\,"\0-\x1f]/g, (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`);
 
-function describe(profile, tid) {
+function describe(profile, tid, urls) {
   const counts = new Map();
   for (const { nodeId } of profile.samples) counts.set(nodeId, (counts.get(nodeId) || 0) + 1);
   const lines = [`batch,${tid},${now()}`];
   const pending = profile.head.children.map((node) => [node, 0]);
   while (pending.length > 0) {
     const [node, depth] = pending.pop();
-    const { functionName, url, lineNumber } = node.callFrame;
+    const { functionName, scriptId, lineNumber } = node.callFrame;
+    const url = node.callFrame.url || urls.get(scriptId) || '';
     if (url === __filename) continue;
     const numbers = [depth, Math.round(node.selfSize), counts.get(node.id) || 0, lineNumber + 1];
     lines.push(`function,${numbers},${escape(functionName)},${escape(url)}`);
     for (const child of node.children) pending.push([child, depth + 1]);
   }
   return `${lines.join('\n')}\n`;
+}
+
+// Taking a profile runs the collector, which frees a script that has finished before V8 looks up its name.
+function listScripts(session) {
+  const urls = new Map();
+  session.on('Debugger.scriptParsed', ({ params }) => urls.set(params.scriptId, params.url));
+  session.post('Debugger.enable');
+  session.post('Debugger.disable');
+  return urls;
 }
 
 function isRunning(pid) {
@@ -42,34 +55,39 @@ function sample() {
   const tid = fs.readlinkSync('/proc/thread-self').split('/').pop();
   const session = new (require('inspector').Session)();
   const output = fs.openSync(`${__dirname}/thread-${tid}-${process.pid}-alloc.log`, 'a');
-  const start = () =>
-    session.post('HeapProfiler.startSampling', {
-      samplingInterval: settings.period,
-      includeObjectsCollectedByMajorGC: settings.collected,
-      includeObjectsCollectedByMinorGC: settings.collected,
-    });
 
   let isOver = false;
   function report(isLast) {
     if (isOver) return;
     try {
+      const began = now();
+      const urls = isLast ? listScripts(session) : new Map();
       // A session in the same thread answers before post() returns.
       let profile;
       session.post('HeapProfiler.stopSampling', (error, result) => (profile = result && result.profile));
+      if (profile) writeFileSync(output, describe(profile, tid, urls));
       isOver = isLast || fstatSync(output).nlink === 0 || !isRunning(settings.recorder);
-      if (!isOver) start();
-      if (profile) writeFileSync(output, describe(profile, tid));
       if (isOver) closeSync(output);
+      else resume(Number(now() - began) / 1e6);
     } catch {
       isOver = true;
     }
     if (isOver) session.disconnect();
   }
 
+  // A report costs a full collection, so reports are spaced to take a small share of the time.
+  function resume(lastCostMs) {
+    if (settings.collected) later(report, Math.max(1000, lastCostMs / SHARE_FOR_REPORTS), false).unref();
+    session.post('HeapProfiler.startSampling', {
+      samplingInterval: settings.period,
+      includeObjectsCollectedByMajorGC: settings.collected,
+      includeObjectsCollectedByMinorGC: settings.collected,
+    });
+  }
+
   session.connect();
   process.on('exit', () => report(true));
-  if (settings.collected) setInterval(report, 1000, false).unref();
-  start();
+  resume(0);
 }
 
 try {

@@ -2,6 +2,7 @@
 'use strict';
 
 const { runFor } = require('./clock.js');
+const { pause } = require('./gate.js');
 
 let sink = 0;
 
@@ -31,5 +32,5 @@ function deep() {
   descend(300);
 }
 
-console.log('ready');
-console.log(JSON.stringify(runFor(Number(process.argv[2]), [direct, throughBuiltin, deep])));
+pause('ready');
+pause(JSON.stringify(runFor(Number(process.argv[2]), [direct, throughBuiltin, deep])));
