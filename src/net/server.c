@@ -134,7 +134,7 @@ static size_t usable_cores(void) {
 }
 
 static struct error *start_parts(struct server *server) {
-    const struct server_options *options = server->options;
+    struct server_options *options = server->options;
     TRY(committer_start(&server->committer));
     size_t decoders = MIN(usable_cores() + 1, MOST_DECODERS);
     TRY(work_queue_start(&(struct work_queue_options){"wick-decode", decoders, 1, 0, decode_upload, server},

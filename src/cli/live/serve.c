@@ -108,7 +108,7 @@ static struct error *prepare_access(const struct serve_settings *settings, struc
         options->tls_certificate = buffer_text(&resources->certificate);
         options->tls_key = buffer_text(&resources->key);
     }
-    TRY(listener_bind(&options->listener, settings->listen));
+    TRY(listener_resolve(&options->listener, settings->listen));
     bool is_loopback = options->listener.is_loopback;
     options->guard =
         (struct guard){resources->read_token, resources->write_token, is_loopback, settings->allowed_hosts};

@@ -188,12 +188,12 @@ static struct MHD_Daemon *start_daemon(struct http_server *server, int socket) {
                                 MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
 }
 
-struct error *http_server_start(const struct http_server_options *options, const struct listener *listener,
+struct error *http_server_start(const struct http_server_options *options, struct listener *listener,
                                 struct http_server **server) {
     static const char *const names[] = {MHD_FUNCTIONS(LIBRARY_NAME)};
     TRY(error_advise(shared_library_load("libmicrohttpd.so.12", names, ARRAY_SIZE(names), &mhd),
                      "install libmicrohttpd12"));
-    TRY(listener_listen(listener));
+    TRY(listener_open(listener));
     *server = xcalloc(1, sizeof(**server));
     (*server)->options = *options;
     (*server)->daemon = start_daemon(*server, listener->descriptor);

@@ -25,8 +25,8 @@ struct http_server_options {
 
 struct http_server;
 
-// Takes over the listener's socket. The options' strings must outlive the server.
-MUST_USE struct error *http_server_start(const struct http_server_options *options, const struct listener *listener,
+// Opens the listener. The options' strings must outlive the server.
+MUST_USE struct error *http_server_start(const struct http_server_options *options, struct listener *listener,
                                          struct http_server **server);
 // Sends the reply of an exchange that `handle` was given. The exchange is no longer the caller's.
 void http_server_finish(struct exchange *exchange);

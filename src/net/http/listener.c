@@ -16,33 +16,18 @@ enum {
     LINGER_MS = 10000
 };
 
-static struct error *describe(struct listener *listener) {
-    struct sockaddr_storage bound = {0};
-    socklen_t length = sizeof(bound);
-    char host[INET6_ADDRSTRLEN];
-    char port[sizeof("65535")];
-    if (getsockname(listener->descriptor, (struct sockaddr *)&bound, &length) != 0 ||
-        getnameinfo((struct sockaddr *)&bound, length, host, sizeof(host), port, sizeof(port),
-                    NI_NUMERICHOST | NI_NUMERICSERV) != 0)
-        return error_errno(errno, "cannot name the listening socket");
-    snprintf(listener->address, sizeof(listener->address), bound.ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host,
-             port);
+static void describe(struct listener *listener) {
+    char host[INET6_ADDRSTRLEN] = "";
+    char port[sizeof("65535")] = "";
+    getnameinfo((struct sockaddr *)&listener->place, listener->place_length, host, sizeof(host), port, sizeof(port),
+                NI_NUMERICHOST | NI_NUMERICSERV);
+    snprintf(listener->address, sizeof(listener->address), listener->place.ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s",
+             host, port);
     listener->is_loopback = host_is_loopback(str_from(host));
-    return NULL;
 }
 
-static struct error *bind_to(struct listener *listener, const struct addrinfo *place, const char *address) {
-    AUTO_CLOSE int descriptor = socket(place->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    int yes = 1;
-    if (descriptor < 0 || setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)) != 0 ||
-        bind(descriptor, place->ai_addr, place->ai_addrlen) != 0)
-        return error_advise(error_errno(errno, "cannot listen on %s", address), "choose another with --listen");
-    listener->descriptor = TAKE_FD(descriptor);
-    return describe(listener);
-}
-
-struct error *listener_bind(struct listener *listener, const char *address) {
-    listener->descriptor = -1;
+struct error *listener_resolve(struct listener *listener, const char *address) {
+    *listener = (struct listener){.descriptor = -1};
     struct str port_text;
     AUTO_FREE char *host = str_copy(address_split(str_from(address), &port_text));
     uint64_t port = 0;
@@ -53,14 +38,24 @@ struct error *listener_bind(struct listener *listener, const char *address) {
     int outcome = getaddrinfo(*host ? host : NULL, port_text.data, &wanted, &places);
     if (outcome != 0)
         return error_new("cannot listen on %s: %s", address, gai_strerror(outcome));
-    struct error *error = bind_to(listener, places, address);
+    listener->place_length = places->ai_addrlen;
+    memcpy(&listener->place, places->ai_addr, places->ai_addrlen);
     freeaddrinfo(places);
-    return error;
+    describe(listener);
+    return NULL;
 }
 
-struct error *listener_listen(const struct listener *listener) {
-    if (listen(listener->descriptor, SOMAXCONN) != 0)
-        return error_errno(errno, "cannot listen on %s", listener->address);
+struct error *listener_open(struct listener *listener) {
+    struct sockaddr *place = (struct sockaddr *)&listener->place;
+    AUTO_CLOSE int descriptor = socket(place->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    int yes = 1;
+    if (descriptor < 0 || setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)) != 0 ||
+        bind(descriptor, place, listener->place_length) != 0 || listen(descriptor, SOMAXCONN) != 0 ||
+        getsockname(descriptor, place, &listener->place_length) != 0)
+        return error_advise(error_errno(errno, "cannot listen on %s", listener->address),
+                            "choose another with --listen");
+    listener->descriptor = TAKE_FD(descriptor);
+    describe(listener);
     return NULL;
 }
 

@@ -1,17 +1,22 @@
 // The server's sockets: the one that listens, and those that are being closed gently.
 #pragma once
 
+#include <sys/socket.h>
+
 #include "base/error.h"
 
 struct listener {
-    int descriptor;
+    struct sockaddr_storage place;
+    socklen_t place_length;
     bool is_loopback;
-    char address[64]; // HOST:PORT, with the port that was really given
+    char address[64]; // HOST:PORT; once it is open, with the port that was really given
+    int descriptor;
 };
 
-// Binds to HOST:PORT, [IPV6]:PORT or :PORT (every interface); port 0 picks a free one.
-// No client can connect until listener_listen(), so the caller can first refuse the address.
-MUST_USE struct error *listener_bind(struct listener *listener, const char *address);
+// Takes HOST:PORT, [IPV6]:PORT or :PORT (every interface); port 0 picks a free one. No socket is made yet, so the
+// caller can still refuse the address.
+MUST_USE struct error *listener_resolve(struct listener *listener, const char *address);
+MUST_USE struct error *listener_open(struct listener *listener);
 MUST_USE struct error *listener_listen(const struct listener *listener);
 
 // Closing a socket with unread bytes resets it, and a client that is still sending a refused body would then

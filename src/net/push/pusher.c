@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/file.h"
 #include "base/hash.h"
@@ -17,6 +18,8 @@
 #include "store/http_client.h"
 #include "store/ring.h"
 #include "store/ring_files.h"
+
+#define UNFINISHED_MARK ".push-next"
 
 enum {
     BATCH_BYTES = 512 << 10,
@@ -61,7 +64,9 @@ static void load_mark(struct pusher *pusher) {
 static void move_mark(struct pusher *pusher, uint64_t number) {
     pusher->last_sent = number;
     AUTO_FREE char *text = xasprintf("%" PRIu64 "\n", number);
-    private_file_put(pusher->folder, pusher->mark_name, str_from(text));
+    AUTO_CLOSE int file = private_file_create(pusher->folder, UNFINISHED_MARK);
+    if (file >= 0 && write_fully(file, text, strlen(text)) == 0)
+        renameat(pusher->folder, UNFINISHED_MARK, pusher->folder, pusher->mark_name);
 }
 
 static struct error *list_unsent(struct pusher *pusher, u64_vector *numbers) {

@@ -57,8 +57,8 @@ func run(url, method string) error {
 		return call(querier.SelectMergeProfile)
 	case "GetProfileStats":
 		return call(querier.GetProfileStats)
-	case "Diff":
-		return call(querier.Diff)
+	case "SelectHeatmap":
+		return call(querier.SelectHeatmap)
 	}
 	return fmt.Errorf("unknown method %s", method)
 }
