@@ -138,10 +138,12 @@ def test_collections(engine, tmp_path):
 
 
 def test_probes_give_way_when_collections_are_frequent(tmp_path):
-    churn = "import gc, time\ntime.sleep(0.6)\ngc.set_threshold(20)\nfor _ in range(5000):\n    for _ in range(25): a = []; a.append(a)\n"
-    record(
-        "bpf", tmp_path / "gc.wick", "--", SYSTEM_PYTHON, "-c", churn + "time.sleep(1.5)\ngc.collect()\ntime.sleep(0.3)"
+    script = tmp_path / "churn.py"
+    script.write_text(
+        "import gc, time\ntime.sleep(0.6)\ngc.set_threshold(20)\nfor _ in range(125_000): a = []; a.append(a)\n"
+        "time.sleep(1.2)\ngc.collect()\ntime.sleep(0.3)\n"
     )
+    record("bpf", tmp_path / "gc.wick", "--", SYSTEM_PYTHON, script)
     timings = [event["fields"]["timing"] for event in events(tmp_path / "gc.wick", "--type", "gc")]
     assert timings[0] == "exact" and timings[-1] == "sampled"
 

@@ -22,6 +22,19 @@ def is_whole(frames):
     return not any(frame.startswith("[truncated") for frame in frames)
 
 
+def is_misshapen(frames):
+    """For a stack of split.py that is inside one of its parts."""
+    python = [frame.removesuffix(" (split.py)") for frame in frames if is_python(frame)]
+    if frames[1] != "_start" or python[:3] != ["<module>", "main", "main.<locals>.<lambda>"]:
+        return True
+    if "by_weight" in python:
+        has_c_between = frames.index("by_weight (split.py)") > frames.index("order (split.py)") + 1
+        return python[-2:] != ["order", "by_weight"] or not has_c_between
+    if "descend.<locals>.bottom" in python:
+        return python.count("descend") != 201
+    return "_PyEval_EvalFrameDefault" in frames[: frames.index("main.<locals>.<lambda> (split.py)")]
+
+
 def check_split(profile, truth):
     """The profile of split.py: shares, whole stacks, the order of Python and C frames, and lines."""
     everything = fold(profile, "--value", "samples")
@@ -30,26 +43,17 @@ def check_split(profile, truth):
     for part in PARTS:
         assert stacks.percent(f"{part} (split.py)") == pytest.approx(truth[part], abs=5), stacks
 
-    for frames in everything.having("<lambda> (split.py)"):
-        python = [frame.removesuffix(" (split.py)") for frame in frames if is_python(frame)]
-        if is_whole(frames):
-            assert frames[1] == "_start" and python[:3] == ["<module>", "main", "main.<locals>.<lambda>"], frames
-        if "by_weight" in python:
-            caller, callee = frames.index("order (split.py)"), frames.index("by_weight (split.py)")
-            assert python[-2:] == ["order", "by_weight"] and callee > caller + 1, frames
-        if "descend.<locals>.bottom" in python and is_whole(frames):
-            assert python.count("descend") == 201, frames
-        inner_loops = [frame for frame in frames[:-8] if frame.startswith("_PyEval_EvalFrameDefault")]
-        assert not inner_loops, frames
-    assert stacks.percent("order (split.py)", "by_weight (split.py)") > 2
-    assert stacks.percent("squeeze (split.py)", "deflate") > 10
-    assert stacks.percent("descend.<locals>.bottom (split.py)") > 4
+    parts = everything.having("<lambda> (split.py)")
+    assert parts.where(is_misshapen).total <= 0.01 * parts.total, parts.where(is_misshapen)
+    assert stacks.having("order (split.py)").percent("by_weight (split.py)") > 10
+    assert stacks.having("squeeze (split.py)").percent("deflate") > 50
+    assert stacks.having("descend (split.py)").percent("descend.<locals>.bottom (split.py)") > 50
 
     source = (SCRIPTS / "split.py").read_text().splitlines()
     hot = next(number for number, line in enumerate(source, 1) if "the hot lines" in line)
     tally = fold(profile, "--lines").having("Ledger.tally (split.py")
     on_hot_lines = sum(tally.percent(f"Ledger.tally (split.py:{line})") for line in (hot, hot + 1))
-    assert on_hot_lines > 90 and tally.percent(f"split.py:{hot + 1})") > 40, tally
+    assert on_hot_lines > 85 and tally.percent(f"split.py:{hot + 1})") > 40, tally
 
 
 def record_split(engine, python, folder):

@@ -124,7 +124,7 @@ static bool hunt(pid_t pid, const regex_t *pattern, char **arguments) {
         usleep(5000);
         target_read_mappings(&target, false);
         vms_attach(&target, clock_ns(CLOCK_MONOTONIC));
-        vms_poll(&target);
+        vms_poll(&target, true);
         AUTO_VECTOR pid_vector tids = {0};
         task_list_threads(pid, &tids);
         VECTOR_FOR_EACH(tid, &tids)

@@ -82,6 +82,7 @@ static struct error *add_process(struct engine *base, struct process *process, b
     if (!followed) {
         followed = family_follow(engine, process->pid);
         followed->image = status.image;
+        followed->is_born_now = process->pid == engine->command;
     }
     followed->process = process;
     process->engine_state = followed;

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 
 enum {
     TICKS_PER_FULL_LOOK = 16
@@ -99,9 +100,26 @@ static bool sleep_until(struct ptrace_engine *engine, int64_t time) {
     return goes_on;
 }
 
+// From Linux 6.12 a thread that asks for short turns runs as soon as it wakes, instead of when the target is next
+// switched out. It gets no more CPU time for that, and the tracers inherit it.
+static void ask_for_short_turns(void) {
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes; // the kernel's sched_attr
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 || attributes.policy != SCHED_OTHER)
+        return;
+    attributes.runtime = 100 * MICROSECOND;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 void *ticker_run(void *argument) {
     struct ptrace_engine *engine = argument;
     prctl(PR_SET_NAME, "wick-ticker");
+    ask_for_short_turns();
     int64_t due = clock_ns(CLOCK_MONOTONIC);
     int64_t jitter = 0;
     for (uint64_t number = 0; sleep_until(engine, due + jitter); number++) {

@@ -105,6 +105,7 @@ void python_add_scopes(struct str source, struct str name, uint32_t first_line, 
     size_t depth = 0;
     bool is_expression = str_starts_with(name, "<"); // a lambda or a comprehension
     struct scanner scanner = {source, 1};
+    bool ends_with_line_end = str_ends_with(source, "\n") || str_ends_with(source, "\r");
     str_take_prefix(&scanner.rest, "\xef\xbb\xbf");
     while (scanner.rest.length > 0 && !str_is(name, "<module>")) {
         struct scope statement = open_statement(&scanner);
@@ -113,7 +114,7 @@ void python_add_scopes(struct str source, struct str name, uint32_t first_line, 
         skip_statement(&scanner);
         while (!is_blank && depth > 0 && scopes[depth - 1].indent >= statement.indent)
             depth--;
-        bool is_reached = scanner.line > first_line || scanner.rest.length == 0;
+        bool is_reached = scanner.line + (scanner.rest.length == 0 && !ends_with_line_end) > first_line;
         if (is_reached && !is_blank && (is_expression || !is_decorator)) {
             if (is_expression || str_equal(statement.name, name))
                 add_scopes(scopes, depth, out);

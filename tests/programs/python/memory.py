@@ -29,7 +29,10 @@ def leak():
     half = b"y" * 200
     rounds = int(2000 * SCALE)
     for _ in range(rounds):
-        kept.append([half + half for _ in range(230)])
+        batch = [None] * 230
+        for place in range(230):
+            batch[place] = half + half
+        kept.append(batch)
     return rounds * (230 * sys.getsizeof(half + half) + sys.getsizeof(kept[0]))
 
 

@@ -10,8 +10,8 @@ NOISE = bytes(i * i * 31 % 251 ^ i % 241 for i in range(20000))
 
 class Ledger:
     def tally(self, seconds):
-        until = time.thread_time() + seconds
-        while time.thread_time() < until:
+        until = time.monotonic() + seconds
+        while time.monotonic() < until:
             for amount in range(5000):  # the hot lines
                 self.total = amount * amount % 7
 
@@ -22,15 +22,15 @@ def by_weight(item):
 
 def order(seconds):
     """Python calls C, which calls Python: most of the time goes on entering and leaving frames."""
-    until = time.thread_time() + seconds
-    while time.thread_time() < until:
+    until = time.monotonic() + seconds
+    while time.monotonic() < until:
         sorted(range(2000), key=by_weight)
 
 
 def squeeze(seconds):
     """A C library, with the GIL released."""
-    until = time.thread_time() + seconds
-    while time.thread_time() < until:
+    until = time.monotonic() + seconds
+    while time.monotonic() < until:
         zlib.compress(NOISE)
 
 
@@ -39,14 +39,15 @@ def descend(depth, seconds):
         return descend(depth - 1, seconds)
 
     def bottom():
-        until = time.thread_time() + seconds
-        while time.thread_time() < until:
+        until = time.monotonic() + seconds
+        while time.monotonic() < until:
             sum(range(5000))
 
     return bottom()
 
 
 def main(seconds):
+    """The parts go by the wall clock: reading a CPU clock invites the scheduler in, which would skew their lines."""
     parts = {
         "Ledger.tally": lambda: Ledger().tally(0.04),
         "order": lambda: order(0.03),
