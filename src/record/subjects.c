@@ -204,8 +204,11 @@ struct subject *subjects_for_sample(struct recorder *recorder, pid_t pid, const 
             return NULL;
         on_exec(recorder, subject, &(struct process_event){.time_ns = time, .pid = pid});
     }
-    if (UNLIKELY(subject->target.wants_attach))
+    // The engine hears of a runtime before this sample is named, which may be slow the first time.
+    if (UNLIKELY(subject->target.wants_attach)) {
         vms_attach(&subject->target, recorder->now);
+        subjects_settle(recorder, subject);
+    }
     return subject;
 }
 

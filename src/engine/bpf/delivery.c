@@ -4,6 +4,17 @@
 
 #define REREAD_INTERVAL_NS (250 * (uint64_t)MILLISECOND)
 
+void delivery_warn(struct delivery *delivery, struct error *error) {
+    if (error)
+        delivery->sink.warn(delivery->sink.context, error->message);
+    error_free(error);
+}
+
+void delivery_send_changes(struct delivery *delivery) {
+    delivery_warn(delivery, images_flush(&delivery->images));
+    delivery_warn(delivery, probes_attach(&delivery->probes));
+}
+
 static void announce(struct delivery *delivery, const struct process_event *event) {
     delivery->sink.process(delivery->sink.context, event);
 }
@@ -95,6 +106,9 @@ static void deliver_stack(struct delivery *delivery, const struct bpf_stack_reco
     if (!image)
         return;
     struct raw_sample sample = stack_unpack(&delivery->space, &delivery->images, image, record);
+    // Naming a new file's frames may take a while, and the kernel should not go without its table meanwhile.
+    if (image->is_queued && sideband_is_empty(&delivery->sideband))
+        delivery_warn(delivery, images_flush(&delivery->images));
     bool has_doubt = sample.end == WALK_END_UNKNOWN_CODE && head->time_ns > image->reread_ns + REREAD_INTERVAL_NS;
     sample.weight = head->weight;
     if (head->type == RECORD_CPU) {

@@ -25,5 +25,10 @@ struct delivery {
     struct stack_space space;
 };
 
+// Sends the kernel the images and probes that are due.
+void delivery_send_changes(struct delivery *delivery);
+// Takes an error, or NULL, that spoils some stacks or events but not the recording.
+void delivery_warn(struct delivery *delivery, struct error *error);
+
 // Delivers what the buffers hold, and returns the time up to which nothing is left in them.
 uint64_t delivery_drain(struct delivery *delivery);

@@ -153,14 +153,16 @@ static struct error *bpf_open(const struct engine_options *options, struct engin
     return error;
 }
 
-// Changes are sent in batches, at the end of a poll.
+// Changes are sent in batches, but a new runtime at once: until then its frames are lost.
 static struct error *bpf_update_process(struct engine *engine, struct process *process) {
     struct images *images = &self(engine)->delivery.images;
-    if (process->engine_state)
-        images_touch(images, process->engine_state);
+    struct image *image = process->engine_state;
+    if (!image)
+        return NULL;
+    images_touch(images, image);
     if (images->queue.count > 0)
         engine->deadline_ns = 1;
-    return NULL;
+    return process->walk->runtime != image->sent.process.runtime ? images_flush(images) : NULL;
 }
 
 static struct error *bpf_add_process(struct engine *engine, struct process *process, bool discovered) {
@@ -168,7 +170,8 @@ static struct error *bpf_add_process(struct engine *engine, struct process *proc
     TRY(images_add(&bpf->delivery.images, process, discovered, bpf->scope == SCOPE_COMMAND && !bpf->is_started));
     struct image *image = process->engine_state;
     image->is_wanted = !discovered && !bpf->settings.adopts;
-    return bpf_update_process(engine, process);
+    images_touch(&bpf->delivery.images, image);
+    return NULL;
 }
 
 static void bpf_remove_process(struct engine *engine, struct process *process) {
@@ -195,18 +198,6 @@ static struct error *bpf_add_probe(struct engine *engine, struct process *proces
 
 static void bpf_remove_probes(struct engine *engine, struct process *process) {
     probes_remove(&self(engine)->delivery.probes, process->pid);
-}
-
-// A table or a probe that the kernel will not take spoils some stacks or events, but not the recording.
-static void warn_of(struct bpf_engine *bpf, struct error *error) {
-    if (error)
-        bpf->delivery.sink.warn(bpf->delivery.sink.context, error->message);
-    error_free(error);
-}
-
-static void send_changes(struct bpf_engine *bpf) {
-    warn_of(bpf, images_flush(&bpf->delivery.images));
-    warn_of(bpf, probes_attach(&bpf->delivery.probes));
 }
 
 static struct error *open_timers(struct bpf_engine *bpf) {
@@ -237,7 +228,7 @@ static struct error *open_sideband(struct bpf_engine *bpf) {
 static struct error *bpf_start(struct engine *engine) {
     struct bpf_engine *bpf = self(engine);
     TRY(open_sideband(bpf));
-    send_changes(bpf);
+    delivery_send_changes(&bpf->delivery);
     TRY(open_timers(bpf));
     TRY(programs_attach(&bpf->programs, "on_fork"));
     if (watches_switches(bpf))
@@ -304,6 +295,7 @@ static struct error *bpf_poll(struct engine *engine) {
     struct delivery *delivery = &bpf->delivery;
     uint64_t now = now_ns();
     uint64_t deadline = wakeups_acknowledge(&bpf->wakeups, now);
+    delivery_send_changes(delivery);
     uint64_t reached = delivery_drain(delivery);
     report_losses(bpf);
     if (delivery->stopped_ns != 0) {
@@ -318,7 +310,7 @@ static struct error *bpf_poll(struct engine *engine) {
     // Runtimes that have just been found will change the stacks of the waits so far.
     if (bpf->swept_revision == delivery->images.last_revision)
         waits_advance(&delivery->waits, reached);
-    send_changes(bpf);
+    delivery_send_changes(&bpf->delivery);
     if (reached < now)
         deadline = earlier(deadline, now + MILLISECOND);
     engine->deadline_ns = earlier(deadline, sweep_due(bpf, now));
@@ -338,7 +330,7 @@ static void bpf_stop(struct engine *engine) {
     probes_remove(&bpf->delivery.probes, 0);
     if (bpf->is_started && bpf->delivery.images.uses_trigger[TRIGGER_TRACEPOINT]) {
         bpf->programs.status->is_last_sweep = true;
-        warn_of(bpf, programs_sweep(&bpf->programs));
+        delivery_warn(&bpf->delivery, programs_sweep(&bpf->programs));
     }
     bpf->delivery.stopped_ns = now_ns();
 }

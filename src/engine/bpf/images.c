@@ -233,6 +233,7 @@ static bool replaces_code(const struct process *process, const struct mapping *m
 }
 
 void images_note_mapping(struct images *images, struct image *image, const struct mapping *mapping, uint64_t time_ns) {
+    image->is_changed = true;
     if (mapping->inode != 0 && strstr(mapping->path, "memfd:") == NULL)
         image->library_ns = time_ns;
     if (!replaces_code(image->process, mapping))

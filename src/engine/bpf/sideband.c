@@ -176,8 +176,12 @@ static const char *find_program(const struct sideband *sideband, pid_t pid) {
     return NULL;
 }
 
+bool sideband_is_empty(const struct sideband *sideband) {
+    return sideband->taken == sideband->changes.count;
+}
+
 const struct process_event *sideband_take(struct sideband *sideband, uint64_t time_ns) {
-    if (sideband->taken == sideband->changes.count || sideband->changes.items[sideband->taken].event.time_ns > time_ns)
+    if (sideband_is_empty(sideband) || sideband->changes.items[sideband->taken].event.time_ns > time_ns)
         return NULL;
     struct process_event *event = &sideband->changes.items[sideband->taken++].event;
     if (event->change == PROCESS_EXECED)

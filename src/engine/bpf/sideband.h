@@ -32,4 +32,5 @@ MUST_USE struct error *sideband_open(struct sideband *sideband, const pid_vector
 void sideband_collect(struct sideband *sideband);
 // The oldest change in the queue that is no later than `time_ns`, or NULL. It lasts until the next collect.
 const struct process_event *sideband_take(struct sideband *sideband, uint64_t time_ns);
+bool sideband_is_empty(const struct sideband *sideband);
 void sideband_close(struct sideband *sideband);
