@@ -181,7 +181,10 @@ struct short_text format_count(long double count) {
         snprintf(result.text, sizeof(result.text), "%.3Lg", count);
         return result;
     }
-    snprintf(digits, sizeof(digits), "%.2Lf", count);
+    if (count >= 0 && count < 1e18L && count == (uint64_t)count)
+        snprintf(digits, sizeof(digits), "%llu.00", (unsigned long long)count);
+    else
+        snprintf(digits, sizeof(digits), "%.2Lf", count);
     struct str number = str_from(digits);
     size_t point = str_find_char(number, '.');
     if (!str_take_suffix(&number, ".00"))

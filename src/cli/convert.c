@@ -15,10 +15,10 @@ static struct error *run_convert(void *raw_settings, struct invocation *invocati
     const struct format *format = NULL;
     TRY(output_format(path, settings->format, &format));
     struct load_request request = {
-        .selection = &settings->selection, .keep = format->writer_needs, .keeps_all_kinds = true};
+        .selection = &settings->selection, .keep = format->writer_needs, .keeps_all_kinds = format->writer_needs != 0};
     AUTO_LOADED struct loaded loaded;
     TRY(sources_load_operands(invocation, request, &loaded));
-    struct write_options options = {loaded.measure, settings->selection.lines, loaded.title};
+    struct write_options options = loaded_write_options(&loaded, &settings->selection);
     return output_write(path, format, loaded.profile, &options);
 }
 

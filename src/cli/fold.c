@@ -28,7 +28,7 @@ static struct error *run_fold(void *raw_settings, struct invocation *invocation)
     TRY(sources_load_operands(
         invocation, (struct load_request){.selection = &settings->selection, .perf = settings->perf}, &loaded));
     mark_frames(loaded.profile, settings->perf);
-    struct write_options options = {loaded.measure, settings->selection.lines, loaded.title};
+    struct write_options options = loaded_write_options(&loaded, &settings->selection);
     return output_write(settings->output, &format_folded, loaded.profile, &options);
 }
 

@@ -98,8 +98,7 @@ static struct error *read_and_narrow(const struct load_request *request, struct 
     return read_sources(request, &options, true, loaded->profile, &count);
 }
 
-// Unlike kinds are never added up, so say which were left out when the user did not choose.
-static void mention_other_kinds(const struct loaded *loaded, bool is_chosen) {
+void loaded_mention_other_kinds(const struct loaded *loaded, const struct selection *selection) {
     const struct profile *profile = loaded->profile;
     AUTO_FREE bool *has_samples = xcalloc(profile->kinds.count, sizeof(bool));
     VECTOR_FOR_EACH(sample, &profile->samples)
@@ -117,7 +116,7 @@ static void mention_other_kinds(const struct loaded *loaded, bool is_chosen) {
         else
             buffer_printf(&others, "%s%s", others.length ? ", " : "", name);
     }
-    if (others.length && !is_chosen)
+    if (others.length && !selection->event)
         log_message("showing %s and leaving out %s; choose with -e", shown, buffer_text(&others));
 }
 
@@ -143,7 +142,7 @@ static struct error *load(const struct load_request *request, struct loaded *loa
     TRY(select_measure(profile, selection, &loaded->measure));
     profile->default_kind = loaded->measure.kind;
     if (!request->keeps_all_kinds)
-        mention_other_kinds(loaded, selection->event);
+        loaded_mention_other_kinds(loaded, selection);
     if (!request->keeps_all_kinds || selection->event)
         select_only_kind(profile, loaded->measure.kind);
     TRY(select_stacks(profile, selection));
@@ -173,6 +172,11 @@ struct error *sources_load_operands(const struct invocation *invocation, struct 
     request.sources = invocation->operands.items;
     request.source_count = invocation->operands.count;
     return sources_load(&request, loaded);
+}
+
+struct write_options loaded_write_options(const struct loaded *loaded, const struct selection *selection) {
+    bool is_partial = selection->labels.count || selection->focus.count || selection->ignore.count;
+    return (struct write_options){loaded->measure, selection->lines, loaded->title, is_partial};
 }
 
 void loaded_free(struct loaded *loaded) {

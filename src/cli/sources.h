@@ -30,6 +30,9 @@ MUST_USE struct error *sources_load(const struct load_request *request, struct l
 // The same, for a command whose operands are its sources.
 MUST_USE struct error *sources_load_operands(const struct invocation *invocation, struct load_request request,
                                              struct loaded *loaded);
+// Unlike kinds are never added up, so this says which are left out. Loading does it, unless it keeps all kinds.
+void loaded_mention_other_kinds(const struct loaded *loaded, const struct selection *selection);
+struct write_options loaded_write_options(const struct loaded *loaded, const struct selection *selection);
 void loaded_free(struct loaded *loaded);
 #define AUTO_LOADED CLEANUP(loaded_free)
 

@@ -37,6 +37,7 @@ struct write_options {
     struct measure measure; // for a format that holds one number, and the default of one that holds several
     bool keep_lines;        // for a format that holds only names
     const char *title;      // never NULL
+    bool is_partial;        // a selection left stacks or threads out
 };
 
 struct format {

@@ -101,8 +101,8 @@ void symbol_add_rust_unescaped(struct buffer *out, struct str symbol) {
         return;
     }
     for (struct str rest = str_head(symbol, symbol.length - hash_length); rest.length;) {
-        bool starts_component = rest.data == symbol.data || rest.data[-1] == ':' || rest.data[-1] == '`';
-        if (starts_component && str_starts_with(rest, "_$"))
+        bool starts_path = rest.data == symbol.data || rest.data[-1] == '`';
+        if (starts_path && str_starts_with(rest, "_$"))
             rest = str_skip(rest, 1);
         if (take_rust_escape(&rest, out))
             continue;

@@ -71,10 +71,8 @@ static uint32_t node_for(struct builder *builder, uint32_t parent, uint32_t func
     return next;
 }
 
-static void add_values(struct call_tree *tree) {
+void call_tree_add_totals(struct call_tree *tree) {
     struct call_node *nodes = tree->nodes.items;
-    VECTOR_FOR_EACH(sample, &tree->profile->samples)
-        nodes[tree->node_of_stack[sample->stack]].self += measure_sample(tree->measure, sample);
     for (size_t id = tree->nodes.count - 1; id > 0; id--) {
         nodes[id].total += nodes[id].self;
         nodes[nodes[id].parent].total += nodes[id].total;
@@ -95,7 +93,9 @@ void call_tree_build(struct call_tree *tree, const struct profile *profile, stru
             tree->node_of_stack[id] =
                 node_for(&builder, tree->node_of_stack[stack.parent], builder.function_plus_one[stack.frame] - 1);
     }
-    add_values(tree);
+    VECTOR_FOR_EACH(sample, &profile->samples)
+        tree->nodes.items[tree->node_of_stack[sample->stack]].self += measure_sample(measure, sample);
+    call_tree_add_totals(tree);
     free(builder.function_plus_one);
     id_index_free(&builder.node_index);
     buffer_free(&builder.key);

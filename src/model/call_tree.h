@@ -37,6 +37,8 @@ void call_tree_build(struct call_tree *tree, const struct profile *profile, stru
 void call_tree_free(struct call_tree *tree);
 #define AUTO_CALL_TREE CLEANUP(call_tree_free)
 
+// For code that makes nodes of its own: fills every total, which must be zero, from the self values.
+void call_tree_add_totals(struct call_tree *tree);
 // Puts siblings in the order of their names.
 void call_tree_sort(struct call_tree *tree);
 

@@ -8,3 +8,8 @@ add_custom_command(OUTPUT ${viewer}/main.js ${viewer}/style.css DEPENDS ${viewer
                            --outdir=${viewer})
 wick_embed(viewer_js ${viewer}/main.js)
 wick_embed(viewer_css ${viewer}/style.css)
+
+add_custom_command(OUTPUT ${viewer}/svg.js DEPENDS ${CMAKE_SOURCE_DIR}/web/src/svg.ts
+                   WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}/web
+                   COMMAND ${ESBUILD} src/svg.ts --bundle --minify --target=es2020 --log-level=warning --outfile=${viewer}/svg.js)
+wick_embed(svg_js ${viewer}/svg.js)
