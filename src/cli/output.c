@@ -4,14 +4,6 @@
 #include "render/html.h"
 #include "render/svg.h"
 
-static struct error *write_page(const struct profile *profile, const struct write_options *options,
-                                struct buffer *out) {
-    return html_write_page(profile,
-                           &(struct html_options){options->measure, options->keep_lines, .title = options->title}, out);
-}
-
-static const struct format format_html = {"html", "an interactive page", ".html", KEEP_ALL, .write = write_page};
-
 struct buffer standard_output(void) {
     return buffer_streaming_to(STDOUT_FILENO);
 }

@@ -239,7 +239,7 @@ static enum confidence perf_script_detect(struct str head) {
             evidence +=
                 !str_starts_with(row.symbol, ": ") && (row.module.length || (row.symbol.data - line.data >= 16));
         else
-            evidence += perf_row_within(line).length && !str_contains(line, "`");
+            evidence += perf_row_within(line).length && !str_contains(line, "`") && !str_contains(line, ";");
     }
     if (evidence && evidence * 4 >= lines)
         return DETECT_LIKELY;
