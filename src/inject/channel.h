@@ -38,6 +38,7 @@ struct channel_sample {
     uint32_t thinning; // it was kept with a chance of 1 in 2^thinning, because wick had fallen behind
     int32_t pid, tid;
     uint32_t process_number;
+    uint32_t was_certain; // to be sampled, for its size
     uint32_t piece_count;
     uint32_t has_runtime_state; // the pieces hold what a runtime's step reads beside the stack
     struct walk_registers registers;

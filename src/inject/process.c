@@ -22,6 +22,7 @@ static struct channel *joined;
 static struct process_state *state;
 
 _Atomic uint8_t *sampler_live_counts;
+size_t sampler_certain_size = SIZE_MAX >> 2;
 
 uint64_t monotonic_ns(void) {
     struct timespec now = {0};
@@ -64,6 +65,8 @@ static void join(void) {
     if (!joined)
         return;
     process_state(joined);
+    if (joined->period < sampler_certain_size)
+        sampler_certain_size = joined->period;
     if (joined->wants_heap)
         sampler_live_counts = state->live_counts;
 }

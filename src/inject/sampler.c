@@ -113,18 +113,27 @@ static bool capture_all(struct capture *capture, const struct walk_registers *re
     return has_python || has_hotspot;
 }
 
-static void describe(struct channel_sample *sample, size_t size, const char *type) {
+struct allocation {
+    size_t size;
+    uint64_t id;
+    const char *type;
+    bool was_certain;
+};
+
+static void describe(struct channel_sample *sample, const struct allocation *allocation) {
+    const char *type = allocation->type;
     size_t length = type ? strnlen(type, sizeof(sample->type) - 1) : 0;
     if (length)
         memcpy(sample->type, type, length);
     sample->type[length] = '\0';
-    sample->size = size;
+    sample->size = allocation->size;
+    sample->was_certain = allocation->was_certain;
     sample->time_ns = monotonic_ns();
     sample->tid = thread.tid;
     sample->process_number = thread.process_number;
 }
 
-__attribute__((noinline)) static void send(struct channel *channel, size_t size, uint64_t id, const char *type) {
+__attribute__((noinline)) static void send(struct channel *channel, const struct allocation *allocation) {
     const size_t header = sizeof(struct channel_sample), margin = sizeof(struct channel_piece) + 8;
     struct walk_registers registers = {0};
     capture_registers(&registers);
@@ -142,22 +151,25 @@ __attribute__((noinline)) static void send(struct channel *channel, size_t size,
     sample->piece_count = capture.piece_count;
     sample->registers = registers;
     sample->pid = process_state(channel)->pid;
-    describe(sample, size, type);
-    live_set_add(channel, id, sample);
+    describe(sample, allocation);
+    live_set_add(channel, allocation->id, sample);
     slot.in->ready[slot.index / 64] |= UINT64_C(1) << slot.index % 64;
     process_state(channel)->has_sent = true;
 }
 
-void sampler_send(size_t size, uint64_t id, const char *type) {
-    struct channel *channel = sampler_channel();
-    if (!channel)
-        return;
+static void send_quietly(struct channel *channel, struct allocation allocation) {
     int saved_errno = errno;
     int64_t countdown = sampler_pause();
     meet_thread(channel);
-    send(channel, size, id, type);
+    send(channel, &allocation);
     sampler_resume(countdown);
     errno = saved_errno;
+}
+
+void sampler_send(size_t size, uint64_t id, const char *type) {
+    struct channel *channel = sampler_channel();
+    if (channel)
+        send_quietly(channel, (struct allocation){size, id, type, false});
 }
 
 void sampler_take(size_t size, const void *address, const char *type) {
@@ -177,5 +189,5 @@ void sampler_take(size_t size, const void *address, const char *type) {
     }
     sampler_countdown = next_gap(channel);
     if (address)
-        sampler_send(size, (uintptr_t)address, type);
+        send_quietly(channel, (struct allocation){size, (uintptr_t)address, type, size >= sampler_certain_size});
 }

@@ -18,9 +18,12 @@ struct channel *sampler_channel(void);
 // Bytes left before this thread's next sample. The gaps are exponential, so every byte has the same chance.
 extern INJECT_THREAD_LOCAL int64_t sampler_countdown;
 
+// An allocation of this size or more is always sampled, and then stands for exactly itself.
+extern size_t sampler_certain_size __attribute__((visibility("hidden")));
+
 // Counts an allocation. When it returns true, make the allocation and call sampler_take().
 static inline bool sampler_is_due(size_t size) {
-    return __builtin_expect((sampler_countdown -= (int64_t)(size & (SIZE_MAX >> 2))) < 0, 0);
+    return __builtin_expect(size >= sampler_certain_size || (sampler_countdown -= (int64_t)size) < 0, 0);
 }
 
 // Starts the next countdown and sends the allocation, unless `address` is NULL. `type` may be NULL.
@@ -50,7 +53,7 @@ static inline void *sampler_count(int64_t countdown, void *address, size_t size)
 }
 
 // How many of this process's sampled allocations each bucket of the live set holds. NULL unless `heap` is recorded.
-extern _Atomic uint8_t *sampler_live_counts;
+extern _Atomic uint8_t *sampler_live_counts __attribute__((visibility("hidden")));
 
 static inline uint32_t sampler_bucket(uint64_t id) {
     return (uint32_t)(id * 0x9e3779b97f4a7c15U >> 32) / (UINT32_MAX / LIVE_BUCKETS + 1);

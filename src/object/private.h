@@ -62,6 +62,8 @@ MUST_USE struct error *store_load_table(struct object_store *store, const struct
 
 // One of the object's whole-file tables, which is empty if it could not be made. The caller holds the object's lock.
 const struct table *object_table(struct object *object, enum table_kind kind);
+// The same for its unwind rows.
+const struct unwind_table *object_rows(struct object *object);
 
 // Zeros when the table has none.
 struct facts_record layout_facts(const struct table *layout);

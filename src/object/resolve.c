@@ -2,6 +2,7 @@
 #include "object/private.h"
 
 #include "object/parse/demangle.h"
+#include "walk/walk.h"
 
 #include <inttypes.h>
 
@@ -91,12 +92,24 @@ static struct object_symbol whole_segment(const struct object *object, uint64_t 
     return unknown;
 }
 
+// Where a signal handler or a coroutine returns to was never called, so the byte before it is not its own.
+static void name_return_target(struct object *object, uint64_t address, struct object_symbol *function) {
+    const struct unwind_table *table = object_rows(object);
+    uint8_t kind = unwind_rows_find(table->rows, table->row_count, address - table->base).kind;
+    if (kind == UNWIND_SIGNAL)
+        function->name = "__restore_rt";
+    else if (kind == UNWIND_OUTERMOST && function->size == 1)
+        function->name = "__start_context";
+}
+
 size_t object_resolve(struct object *object, uint64_t address, struct object_frame frames[OBJECT_MAX_INLINE_DEPTH]) {
     pthread_mutex_lock(&object->lock);
     struct object_symbol function;
     bool is_go;
     if (!object_locate(object, address, &function, &is_go))
         function = whole_segment(object, address);
+    else if (!function.name)
+        name_return_target(object, address, &function);
     const struct table *lines = is_go ? line_table(object, TABLE_GO_LINES, function.address / GO_LINES_BLOCK_SIZE)
                                       : dwarf_lines(object, address);
     frames[0] = (struct object_frame){.file = ""};

@@ -124,8 +124,7 @@ const struct table *object_table(struct object *object, enum table_kind kind) {
     return &lazy->table;
 }
 
-struct error *object_unwind_table(struct object *object, const struct unwind_table **table) {
-    pthread_mutex_lock(&object->lock);
+const struct unwind_table *object_rows(struct object *object) {
     const struct table *loaded = object_table(object, TABLE_UNWIND);
     size_t count;
     const uint64_t *base = TABLE_ARRAY(loaded, UNWIND_BASE, uint64_t, &count);
@@ -133,9 +132,14 @@ struct error *object_unwind_table(struct object *object, const struct unwind_tab
         object->unwind.base = *base;
         object->unwind.rows = TABLE_ARRAY(loaded, UNWIND_ROWS, struct unwind_row, &object->unwind.row_count);
     }
+    return &object->unwind;
+}
+
+struct error *object_unwind_table(struct object *object, const struct unwind_table **table) {
+    pthread_mutex_lock(&object->lock);
+    *table = object_rows(object);
     const struct error *error = object->tables[TABLE_UNWIND].error;
     pthread_mutex_unlock(&object->lock);
-    *table = &object->unwind;
     return error ? error_new("%s: %s", object->info.path, error->message) : NULL;
 }
 

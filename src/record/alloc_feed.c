@@ -1,4 +1,5 @@
 // `alloc` and `heap` from the allocations that a launched command samples itself.
+#include "object/object.h"
 #include "record/alloc_channel.h"
 #include "record/alloc_walk.h"
 #include "record/state.h"
@@ -25,14 +26,15 @@ struct allocations {
     VECTOR(struct followed) followed;
     struct map by_cell; // an index into `followed`
     pid_t only_pid;     // while one process is being finished
+    bool has_explained;
     struct walk_frame frames[WALK_MAX_FRAMES];
 };
 
 static struct error *open_feed(struct feed *feed, struct launch_plan *plan) {
-    if (!plan)
-        return NULL;
     struct allocations *all = feed->state = xcalloc(1, sizeof(*all));
     all->feed = feed;
+    if (!plan)
+        return NULL;
     TRY(alloc_channel_open(&all->channel, plan, feed->alloc_period, kinds_have(feed->kinds, KIND_HEAP)));
     feed->descriptor = all->channel.wake_fd;
     return NULL;
@@ -118,7 +120,8 @@ static bool take_slot(void *context, const void *slot, size_t size) {
     struct followed allocation = {
         .key = sample.live_key,
         .time_ns = sample.time_ns,
-        .weight = alloc_weight_of(sample.size, all->feed->alloc_period, 1U << MIN(sample.thinning, MAX_THINNING)),
+        .weight = alloc_weight_of(sample.size, sample.was_certain ? 0 : all->feed->alloc_period,
+                                  1U << MIN(sample.thinning, MAX_THINNING)),
         .cell = sample.live_cell,
         .process_number = sample.process_number,
         .pid = sample.pid,
@@ -131,10 +134,39 @@ static bool take_slot(void *context, const void *slot, size_t size) {
     return true;
 }
 
+// The other runtimes say for themselves what they cannot do.
+static bool relies_on_library(struct process *process) {
+    for (size_t i = 0; i < process->mapping_count; i++) {
+        const struct object *object = process->mappings[i].object;
+        if (object && object_info(object)->go_version[0])
+            return false;
+    }
+    return process->mapping_count &&
+           (process->walk->runtime == WALK_RUNTIME_NONE || process->walk->runtime == WALK_RUNTIME_PYTHON);
+}
+
+static void explain_attached(struct feed *feed, struct process *process) {
+    if (relies_on_library(process))
+        recorder_warn(feed->recorder, "the allocations of C, C++, Rust and CPython cannot be sampled by attaching; "
+                                      "launch the program instead: wick record -e alloc,heap -- COMMAND");
+}
+
+// The user should not have to wait for the end of a long recording to hear that it is empty.
+static void explain_early(struct allocations *all) {
+    struct recorder *recorder = all->feed->recorder;
+    if (all->has_explained || recorder->now - recorder->started_at < SECOND)
+        return;
+    all->has_explained = true;
+    MAP_FOR_EACH(entry, &recorder->subjects)
+        explain_attached(all->feed, &((struct subject *)entry->pointer)->target.process);
+}
+
 static void poll_feed(struct feed *feed) {
     struct allocations *all = feed->state;
-    if (!all)
+    if (!all->channel.shared) {
+        explain_early(all);
         return;
+    }
     alloc_channel_drain(&all->channel, take_slot, all);
     samples_on_lost(feed->recorder, atomic_exchange(&all->channel.shared->lost, 0));
 }
@@ -165,8 +197,16 @@ static void add_live_allocations(struct allocations *all, struct process *proces
 static void finish_process(struct feed *feed, struct process *process) {
     struct allocations *all = feed->state;
     // News of an exec can come after the new program's first samples, so the numbers tell the two apart instead.
-    if (!all || all->only_pid || !(process->exited || feed->recorder->stopped_at))
+    if (all->only_pid || !(process->exited || feed->recorder->stopped_at))
         return;
+    if (!all->channel.shared) {
+        explain_attached(feed, process);
+        return;
+    }
+    if (process->pid == feed->recorder->command.pid && !all->channel.shared->process_count &&
+        relies_on_library(process))
+        recorder_warn(feed->recorder, "the command did not load wick's allocation sampler: it is static, set-user-ID "
+                                      "or not x86-64; link it dynamically");
     all->only_pid = process->pid;
     alloc_channel_visit(&all->channel, take_slot, all);
     all->only_pid = 0;

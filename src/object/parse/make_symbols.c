@@ -32,6 +32,9 @@ static uint32_t rank_alias(struct str name, const Elf64_Sym *symbol) {
     uint32_t underscores = 0;
     while (underscores < MIN(name.length, 7) && name.data[underscores] == '_')
         underscores++;
+    // The vDSO's aliases would be mistaken for libc's functions, which call them.
+    if (str_starts_with(name, "__vdso_"))
+        return 0;
     uint32_t is_label = symbol->st_size == 0;
     uint32_t is_local = ELF64_ST_BIND(symbol->st_info) == STB_LOCAL;
     return is_label << 30 | is_local << 29 | underscores << 24 | (uint32_t)MIN(name.length, 0xffff);

@@ -13,7 +13,7 @@ static bool is_described(const struct unwind_builder *builder, uint32_t start, u
 }
 
 bool unwind_begin_function(struct unwind_builder *builder, uint64_t start, uint64_t end) {
-    if (start < builder->base || start >= end || end - builder->base > UINT32_MAX)
+    if (start < builder->base || start >= end || end - builder->base >= UINT32_MAX)
         return false;
     struct unwind_span span = {(uint32_t)(start - builder->base), (uint32_t)(end - builder->base),
                                (uint32_t)builder->rows.count, 0};
@@ -65,10 +65,6 @@ void unwind_settle(struct unwind_builder *builder) {
     builder->settled = builder->spans.count = kept;
 }
 
-static bool leaves_gap(const struct unwind_builder *builder, const struct unwind_span *span) {
-    return span == &vector_last(&builder->spans) || span[1].start != span->end;
-}
-
 void unwind_write(struct unwind_builder *builder, struct table_writer *table) {
     unwind_settle(builder);
     TABLE_ADD(table, UNWIND_BASE, builder->base);
@@ -83,8 +79,10 @@ void unwind_write(struct unwind_builder *builder, struct table_writer *table) {
                 last = row->rule;
             }
         }
-        if (leaves_gap(builder, span) && last.kind != UNWIND_NONE) {
-            struct unwind_row gap = {.pc = span->end};
+        // While the kernel runs sigreturn, the pc is just past the trampoline's last instruction.
+        uint32_t end = span->end + (last.kind == UNWIND_SIGNAL);
+        if (last.kind != UNWIND_NONE && (span == &vector_last(&builder->spans) || span[1].start > end)) {
+            struct unwind_row gap = {.pc = end};
             TABLE_ADD(table, UNWIND_ROWS, gap);
             last = gap.rule;
         }

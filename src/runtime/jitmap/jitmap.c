@@ -28,6 +28,9 @@ static struct error *prepare_launch(struct runtime_recording *recording, struct 
     if (launch_plan_getenv(plan, "DOTNET_PerfMapEnabled") || launch_plan_getenv(plan, "COMPlus_PerfMapEnabled"))
         return NULL;
     launch_plan_setenv(plan, "DOTNET_PerfMapEnabled", "2");
+    // .NET 10 gives its jitdump up at once if it lists stubs by the block, whose pages it cannot read.
+    if (!launch_plan_getenv(plan, "DOTNET_PerfMapStubGranularity"))
+        launch_plan_setenv(plan, "DOTNET_PerfMapStubGranularity", "2");
     // Otherwise it goes to /tmp, and stays there.
     const char *scratch = NULL;
     error_free(launch_plan_scratch(plan, &scratch));
