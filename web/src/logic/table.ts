@@ -33,7 +33,8 @@ export function tableRows(analysis: Analysis): number[] {
       (fn) => fn !== ROOT && (after.total.weight[fn] || before?.total.weight[fn]) && (search?.functions[fn] ?? 1),
     );
     const keys = after.total.weight.map((_, fn) => figures[column](fn));
-    rows.sort((a, b) => keys[b] - keys[a] || after.total.weight[b] - after.total.weight[a] || a - b);
+    const [self, total] = [after.self.weight, after.total.weight];
+    rows.sort((a, b) => keys[b] - keys[a] || self[b] - self[a] || total[b] - total[a] || a - b);
     return state.ascending ? rows.reverse() : rows;
   });
 }

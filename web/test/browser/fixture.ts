@@ -12,17 +12,16 @@ import { ROW_HEIGHT } from "../../src/logic/scene";
 import { launch } from "./launch";
 
 const PATIENCE_MS = 60_000;
-const folder = mkdtempSync(join(tmpdir(), "wick-viewer-"));
+export const WICK = resolve(process.env.WICK ?? "../build/wick");
+export const folder = mkdtempSync(join(tmpdir(), "wick-viewer-"));
 const browser = await launch();
 const context = await browser.newContext({ viewport: { width: 1200, height: 800 }, timezoneId: "UTC" });
 context.setDefaultTimeout(PATIENCE_MS);
-after(async () => {
-  await browser.close();
-  rmSync(folder, { recursive: true });
-});
+after(() => browser.close());
+process.on("exit", () => rmSync(folder, { recursive: true }));
 
 export function wick(...args: string[]): string {
-  return execFileSync(resolve(process.env.WICK ?? "../build/wick"), args, {
+  return execFileSync(WICK, args, {
     cwd: folder,
     encoding: "utf8",
     stdio: "pipe",

@@ -1,0 +1,79 @@
+"""The page's size and speed on a million stack nodes and on an hour of samples, beside async-profiler's page."""
+
+from __future__ import annotations
+
+import json
+import statistics
+import subprocess
+from pathlib import Path
+
+from bench.harness import DATA, ROOT, RUNS, SHARED, TOOLS, WICK, heading, measure, report
+
+CONVERTER = TOOLS / "jfr-converter" / "jfr-converter.jar"
+
+
+def generated(name: str, options: str) -> Path:
+    path = DATA / name
+    if not path.exists():
+        DATA.mkdir(parents=True, exist_ok=True)
+        unfinished = path.with_suffix(".part")
+        with unfinished.open("wb") as out:
+            subprocess.run([SHARED / "make-profile", *options.split()], stdout=out, check=True)
+        unfinished.rename(path)
+    return path
+
+
+def time_page(page: Path, runs: int, *mode: str) -> dict[str, list[float]]:
+    timing = measure([ROOT / "web" / "run", "test/bench.ts", page, str(runs), *mode], keep_stdout=True)
+    times: dict[str, list[float]] = json.loads(timing.stdout)
+    return times
+
+
+def report_times(what: str, times: list[float], goal_ms: float | None = None) -> None:
+    figure = f"{statistics.median(times):.0f} ms ({min(times):.0f} to {max(times):.0f})"
+    if goal_ms:
+        report(what, figure, f"{goal_ms:.0f} ms", statistics.median(times) <= goal_ms)
+    else:
+        report(what, figure)
+
+
+def write_page(source: Path) -> tuple[Path, float]:
+    page = source.with_suffix(".html")
+    report("written in", f"{measure([WICK, 'flame', source, '-o', page]).cpu:.2f} s of CPU")
+    return page, page.stat().st_size / 1e6
+
+
+def million_nodes() -> None:
+    heading("200,000 stacks, a million nodes (Chromium without a GPU, 1 GB heap)")
+    source = generated("viewer-wide.folded", "--format folded --samples 1000000 --stacks 200000")
+    page, size = write_page(source)
+    report("page", f"{size:.1f} MB", "7 MB", size <= 7)
+    times = time_page(page, RUNS)
+    report_times("from opening to drawn", times["draw"], 2000)
+    report_times("zoom, in or out", times["zoom"], 50)
+    report_times("first reversed graph", times["reverse"])
+    peer_page = DATA / "viewer-peer.html"
+    if not peer_page.exists():
+        measure(["java", "-Xmx3g", "-jar", CONVERTER, "-o", "html", source, peer_page])
+    report("async-profiler's page", f"{peer_page.stat().st_size / 1e6:.1f} MB")
+    report_times("async-profiler's, from opening to drawn", time_page(peer_page, min(RUNS, 3), "peer")["draw"])
+
+
+def an_hour() -> None:
+    heading("An hour at 1,000 Hz: 3.6 million samples on 20,000 stacks")
+    page, size = write_page(generated("viewer-hour.cpuprofile", "--format cpuprofile --samples 3600000 --stacks 20000"))
+    report("page", f"{size:.1f} MB")
+    times = time_page(page, RUNS)
+    report_times("from opening to drawn", times["draw"], 2000)
+    report_times("zoom, in or out", times["zoom"], 50)
+    report_times("another time range", times["range"], 50)
+    report_times("first flame chart", times["chart"])
+    report_times("zoom or pan in the flame chart", times["chart zoom"], 50)
+
+
+def main() -> None:
+    if not (SHARED / "make-profile").exists():
+        print("skipped: ../shared/make-profile is absent")
+        return
+    million_nodes()
+    an_hour()
