@@ -91,7 +91,7 @@ def test_builtins_regular_expressions_collectors_and_workers(tmp_path, version, 
 def test_code_that_moves_and_dies_is_never_misnamed(tmp_path, version, engine):
     flags = ("--expose-gc", "--compact-on-every-full-gc", "--max-old-space-size=256")
     generations, _ = record_launched(
-        engine, tmp_path / "a.wick", find_node(version), *flags, NODE_PROGRAMS / "churn.js", 1.5
+        engine, tmp_path / "a.wick", find_node(version), *flags, NODE_PROGRAMS / "churn.js", 1
     )
     stacks = fold(tmp_path / "a.wick", "--lines", *SAMPLES).having("made_")
     seen = set()

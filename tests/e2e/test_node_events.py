@@ -51,7 +51,7 @@ def test_events_when_launched(tmp_path, monkeypatch, version, engine):
 
 
 def test_events_when_attached(tmp_path):
-    truth, _ = record_attached("bpf", tmp_path / "a.wick", *command())
+    truth, _ = record_attached("bpf", tmp_path / "a.wick", *command(), linger=True)
     check_events(tmp_path / "a.wick", truth)
 
 

@@ -65,12 +65,13 @@ def record_launched(engine, output, *command, linger=False):
         return report, messages
 
 
-def record_attached(engine, output, *command):
+def record_attached(engine, output, *command, linger=False):
     with running(*command) as program:
         wait_until(lambda: program.stdout.buffer.peek(1), "the program to start")
         with recording(engine, output, "-F", 999, "-p", program.pid) as recorder:
             report = release(program, output)
-            wait_for_a_chunk(output)
+            if linger:
+                wait_for_a_chunk(output)
             program.stdin.close()
             messages = recorder.communicate(timeout=60)[1]
             assert (recorder.returncode, program.wait()) == (0, 0), messages

@@ -156,9 +156,13 @@ static const struct v8_code *load_code(struct v8_functions *functions, struct co
     return code;
 }
 
+static bool holds(const struct v8_code *code, uint64_t pc) {
+    return pc - code->start <= code->instructions.length - CHECKED_BYTES;
+}
+
 static bool passes_check(const struct v8_code *code, uint64_t pc, uint32_t check) {
     uint64_t bytes;
-    if (pc - code->start > code->instructions.length - CHECKED_BYTES)
+    if (!holds(code, pc))
         return false;
     memcpy(&bytes, code->instructions.data + (pc - code->start), sizeof(bytes));
     return v8_code_check(bytes) == check;
@@ -179,13 +183,22 @@ const struct v8_code *v8_code_of_frame(struct v8_functions *functions, struct v8
     return code && passes_check(code, pc, check) ? code : NULL;
 }
 
-void v8_remember_optimised_code(struct v8_functions *functions, uint64_t pc) {
+const struct v8_code *v8_load_optimised_code(struct v8_functions *functions, uint64_t pc) {
     struct code_place place;
     if (!find_code(&functions->heap, pc, &place))
-        return;
+        return NULL;
     struct v8_function *function = v8_function_at(functions, optimised_function(&functions->heap, place.object));
-    if (function)
-        load_code(functions, place, function);
+    return function ? load_code(functions, place, function) : NULL;
+}
+
+const struct v8_code *v8_deoptimised_code(struct v8_functions *functions, const struct v8_function *function,
+                                          uint64_t pc) {
+    for (const struct v8_code *code = function->codes; code; code = code->older) {
+        if (holds(code, pc) && code->tier != V8_TIER_BASELINE)
+            return code;
+    }
+    const struct v8_code *code = v8_load_optimised_code(functions, pc);
+    return code && code->function == function ? code : NULL;
 }
 
 // Maglev's positions are rough, and in V8 13 absent. But what it keeps for deoptimising a call is exact.

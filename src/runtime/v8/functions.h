@@ -77,7 +77,10 @@ uint32_t v8_function_line(const struct v8_function *function, int32_t script_off
 const struct v8_code *v8_code_of_frame(struct v8_functions *functions, struct v8_function *function, uint64_t pc,
                                        uint32_t check);
 // Copies the code that holds `pc` now, if it is optimised code.
-void v8_remember_optimised_code(struct v8_functions *functions, uint64_t pc);
+const struct v8_code *v8_load_optimised_code(struct v8_functions *functions, uint64_t pc);
+// The function's latest optimised code that holds `pc`, or NULL. There is no check: V8 wipes code that it gives up.
+const struct v8_code *v8_deoptimised_code(struct v8_functions *functions, const struct v8_function *function,
+                                          uint64_t pc);
 void v8_code_free(struct v8_code *code);
 
 struct v8_position v8_code_position(const struct v8_functions *functions, const struct v8_code *code, uint64_t pc,

@@ -34,15 +34,10 @@ enum {
     CODE_INSTRUCTION_START = 40,
 };
 
-enum compile_read {
+enum read_index {
     READ_SHARED,
     READ_TIMES,
     READ_CODE_START,
-};
-
-enum deopt_read {
-    READ_DEOPT_SHARED,
-    READ_DEOPT_CODE,
 };
 
 static bool take_whole_function(void *context, const struct object_symbol *symbol) {
@@ -75,8 +70,7 @@ static struct probe_read word_at(uint8_t argument, uint8_t hops, int64_t first, 
 static void add_reads(const struct v8_version *version, struct probe *probe) {
     int64_t shared = version->walk.function_shared - 1;
     if (probe->id == PROBE_DEOPT) {
-        probe->reads[READ_DEOPT_SHARED] = word_at(0, 0, shared, 0, 0);
-        probe->reads[READ_DEOPT_CODE] = word_at(2, 0, -8, 0, 0);
+        probe->reads[READ_SHARED] = word_at(0, 0, shared, 0, 0);
     } else if (probe->id == PROBE_TURBOFAN || probe->id == PROBE_MAGLEV) {
         bool is_maglev = probe->id == PROBE_MAGLEV;
         probe->reads[READ_SHARED] = is_maglev ? word_at(0, 3, version->job_info, MAGLEV_INFO_FUNCTION, shared)
@@ -204,7 +198,7 @@ static void end_compile(struct vm *vm, const struct probe_hit *hit, struct v8_ev
     event.time_ns -= event.duration_ns;
     // Copied now, the code can explain a deoptimisation even in the process's last moments.
     load_deopt_reasons(vm);
-    v8_remember_optimised_code(&v8->functions, read_word(hit, READ_CODE_START, 0));
+    v8_load_optimised_code(&v8->functions, read_word(hit, READ_CODE_START, 0));
     const struct v8_function *function = v8_function_last_at(&v8->functions, read_word(hit, READ_SHARED, 0));
     v8_emit_compile(event, place_in(function, -1), hit->cookie == PROBE_MAGLEV ? "maglev" : "turbofan");
 }
@@ -212,9 +206,8 @@ static void end_compile(struct vm *vm, const struct probe_hit *hit, struct v8_ev
 static void deoptimise(struct vm *vm, const struct probe_hit *hit, struct v8_event event) {
     struct v8_vm *v8 = vm->state;
     uint64_t pc = hit->arguments[2];
-    struct v8_function *function = v8_function_last_at(&v8->functions, read_word(hit, READ_DEOPT_SHARED, 0));
-    uint32_t check = v8_code_check(read_word(hit, READ_DEOPT_CODE, 0));
-    const struct v8_code *code = function ? v8_code_of_frame(&v8->functions, function, pc, check) : NULL;
+    const struct v8_function *function = v8_function_last_at(&v8->functions, read_word(hit, READ_SHARED, 0));
+    const struct v8_code *code = function ? v8_deoptimised_code(&v8->functions, function, pc) : NULL;
     struct v8_place place = place_in(function, -1);
     const char *outer = NULL;
     const char *reason = NULL;
