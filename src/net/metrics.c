@@ -19,7 +19,7 @@ static const struct {
     [METRIC_QUERY_TIME] = {"wick_query_seconds_total", "Time spent on those queries."},
     [METRIC_SCRAPES] = {"wick_scrapes_total", "Rounds of scraping, over all targets."},
     [METRIC_SCRAPE_FAILURES] = {"wick_scrape_failures_total", "Those rounds that failed."},
-    [METRIC_PENDING_REQUESTS] = {"wick_pending_requests", "Requests in hand."},
+    [METRIC_PENDING_UPLOADS] = {"wick_pending_uploads", "Uploads that are not yet answered."},
     [METRIC_QUEUED_BYTES] = {"wick_queued_bytes", "Memory of the uploads that wait for the store."},
 };
 

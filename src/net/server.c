@@ -26,17 +26,22 @@ struct server {
 
 struct upload_job {
     struct commit commit;
+    struct server *server;
     struct exchange *exchange;
 };
 
-static void finish_upload(struct commit *commit, struct error *error) {
-    struct exchange *exchange = ((struct upload_job *)commit)->exchange;
-    free(commit);
-    if (error)
-        exchange_fail(exchange, HTTP_UNAVAILABLE, error);
-    else
-        route_acknowledge(route_find(exchange->path), exchange);
+static void reply_to_upload(struct server *server, struct exchange *exchange) {
+    server->metrics.values[METRIC_PENDING_UPLOADS]--;
     http_server_finish(exchange);
+}
+
+static void finish_upload(struct commit *commit, struct error *error) {
+    AUTO_FREE struct upload_job *job = (struct upload_job *)commit;
+    if (error)
+        exchange_fail(job->exchange, HTTP_UNAVAILABLE, error);
+    else
+        route_acknowledge(route_find(job->exchange->path), job->exchange);
+    reply_to_upload(job->server, job->exchange);
 }
 
 static struct error *busy(void) {
@@ -51,7 +56,7 @@ static void decode_upload(void *context, void **jobs, size_t count) {
     server->metrics.values[METRIC_RECEIVED_BYTES] += exchange->body.length;
     struct error *error = route_find(exchange->path)->decode(&intake, exchange);
     struct upload_job *job = xmalloc(sizeof(*job));
-    *job = (struct upload_job){{intake, finish_upload}, exchange};
+    *job = (struct upload_job){{intake, finish_upload}, server, exchange};
     if (!error && committer_submit(&server->committer, &job->commit))
         return;
     if (error)
@@ -60,7 +65,7 @@ static void decode_upload(void *context, void **jobs, size_t count) {
         exchange_fail(exchange, HTTP_TOO_MANY_REQUESTS, busy());
     intake_free(&intake);
     free(job);
-    http_server_finish(exchange);
+    reply_to_upload(server, exchange);
 }
 
 static void answer_query(void *context, void **jobs, size_t count) {
@@ -93,7 +98,9 @@ static void admit(void *context, struct exchange *exchange) {
 static void handle(void *context, struct exchange *exchange) {
     struct server *server = context;
     const struct route *route = route_find(exchange->path);
-    if (route->decode) {
+    atomic_uint_least64_t *uploads_in_hand = &server->metrics.values[METRIC_PENDING_UPLOADS];
+    if (route->decode && *uploads_in_hand < server->options->max_pending) {
+        ++*uploads_in_hand;
         work_queue_add(server->decoders, exchange);
         return;
     }
@@ -102,7 +109,7 @@ static void handle(void *context, struct exchange *exchange) {
         work_queue_add(server->answerers, exchange);
         return;
     }
-    if (route->answer)
+    if (route->decode || route->answer)
         exchange_fail(exchange, HTTP_TOO_MANY_REQUESTS, busy());
     else
         metrics_write(&server->metrics, exchange_reply(exchange, "text/plain; version=0.0.4; charset=utf-8"));
@@ -148,8 +155,6 @@ static struct error *start_parts(struct server *server) {
         .tls_certificate = options->tls_certificate,
         .tls_key = options->tls_key,
         .max_body = options->max_body,
-        .max_pending = options->max_pending,
-        .pending = &server->metrics.values[METRIC_PENDING_REQUESTS],
         .context = server,
         .admit = admit,
         .handle = handle,

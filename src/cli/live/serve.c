@@ -46,8 +46,7 @@ static const struct flag intake_flags[] = {
     {"drop-label", 0, FLAG_LIST, SETTING(dropped_labels), "KEY", "do not store this label, such as tid; repeatable"},
     {"max-body", 0, FLAG_SIZE, SETTING(max_body), "SIZE", "refuse a larger upload (16M)"},
     {"max-unpacked", 0, FLAG_SIZE, SETTING(max_unpacked), "SIZE", "or one that unpacks to more (4 times --max-body)"},
-    {"max-pending", 0, FLAG_INTEGER, SETTING(max_pending), "COUNT",
-     "answer 429 with this many requests in hand (1024)"},
+    {"max-pending", 0, FLAG_INTEGER, SETTING(max_pending), "COUNT", "answer 429 with this many uploads in hand (1024)"},
     {0},
 };
 

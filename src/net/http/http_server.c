@@ -28,7 +28,8 @@ struct http_server {
     struct http_server_options options;
     struct MHD_Daemon *daemon;
     size_t bytes_held;
-    atomic_size_t open; // not yet completely sent
+    atomic_size_t pending; // given to `handle` and not yet finished
+    atomic_size_t open;    // not yet completely sent
     atomic_bool stopping;
 };
 
@@ -114,11 +115,10 @@ static void receive_body(struct request *request, const char *bytes, size_t leng
 static enum MHD_Result hand_over(struct request *request) {
     struct http_server *server = request->server;
     // Counted before `stopping` is read: http_server_stop() does the two in the other order.
-    bool overloaded = ++*server->options.pending > server->options.max_pending;
-    if (overloaded || server->stopping) {
-        --*server->options.pending;
-        exchange_fail(&request->exchange, overloaded ? HTTP_TOO_MANY_REQUESTS : HTTP_UNAVAILABLE,
-                      error_new("the server is %s; try again soon", overloaded ? "busy" : "stopping"));
+    server->pending++;
+    if (server->stopping) {
+        server->pending--;
+        exchange_fail(&request->exchange, HTTP_UNAVAILABLE, error_new("the server is stopping; try again soon"));
         return send_reply(request);
     }
     mhd.MHD_suspend_connection(request->connection);
@@ -166,7 +166,7 @@ void http_server_finish(struct exchange *exchange) {
     struct request *request = (struct request *)exchange;
     struct http_server *server = request->server;
     mhd.MHD_resume_connection(request->connection);
-    --*server->options.pending;
+    server->pending--;
 }
 
 static struct MHD_Daemon *start_daemon(struct http_server *server, int socket) {
@@ -208,7 +208,7 @@ struct error *http_server_start(const struct http_server_options *options, struc
 void http_server_stop(struct http_server *server) {
     const struct timespec moment = {.tv_nsec = 5 * MILLISECOND};
     server->stopping = true;
-    while (*server->options.pending)
+    while (server->pending)
         nanosleep(&moment, NULL);
     int64_t deadline = clock_ns(CLOCK_MONOTONIC) + time_to_send_last_replies;
     while (server->open && clock_ns(CLOCK_MONOTONIC) < deadline)

@@ -1,9 +1,7 @@
 // HTTP and HTTPS through libmicrohttpd, which is loaded on first use. One thread does all the I/O and calls the
 // hooks, which must not block; a request is answered later, from any thread, with http_server_finish().
-// Bodies are held in memory, so their size, their sum and the number of requests in hand are all limited here.
+// Bodies are held in memory, so their size and their sum are limited here.
 #pragma once
-
-#include <stdatomic.h>
 
 #include "net/http/exchange.h"
 #include "net/http/listener.h"
@@ -11,9 +9,7 @@
 struct http_server_options {
     const char *tls_certificate; // PEM text, or NULL for plain HTTP
     const char *tls_key;
-    size_t max_body;                // more gets 413
-    size_t max_pending;             // requests being handled; more get 429
-    atomic_uint_least64_t *pending; // where their number is kept
+    size_t max_body; // more gets 413
     void *context;
     // The headers have arrived. Giving the exchange a reply refuses the request without keeping its body.
     void (*admit)(void *context, struct exchange *exchange);

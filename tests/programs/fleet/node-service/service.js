@@ -1,4 +1,4 @@
-// Profiles itself with Pyroscope's own client and uploads to the server in argv[2].
+// Profiles itself with Pyroscope's own client and uploads to the server in argv[2], until its input ends.
 const Pyroscope = require("@pyroscope/nodejs");
 
 function renderCart() {
@@ -18,10 +18,11 @@ Pyroscope.init({
   serverAddress: process.argv[2],
   authToken: process.argv[3],
   appName: "cart",
+  flushIntervalMs: 500,
   tags: { region: "north" },
   wall: { collectCpuTime: true },
 });
 Pyroscope.start();
 globalThis.catalog = loadCatalog();
 Pyroscope.wrapWithLabels({ route: "checkout" }, renderCart);
-Pyroscope.stop();
+process.stdin.on("end", Pyroscope.stop).resume();
