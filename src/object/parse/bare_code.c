@@ -6,6 +6,8 @@
 // of a `switch` or a function that is only called through a pointer.
 #include "object/parse/instruction_x86_64.h"
 
+#include "base/map.h"
+
 // How often an instruction may be decoded, on average, so that failed guesses cannot take quadratic time.
 enum {
     EFFORT_PER_BYTE = 4
@@ -15,7 +17,7 @@ struct visit {
     uint32_t offset;
     struct frame_shape frame;
     uint8_t length;
-    bool is_switch;
+    uint8_t flow;
 };
 
 typedef VECTOR(struct visit) visits;
@@ -27,7 +29,9 @@ struct scan {
     visits visits;
     visits branches;
     visits after_calls;
+    struct map dead_ends; // the targets of calls that have been seen to end a function
     size_t effort;
+    bool wants_abi; // assembly may bend the rules, but a guess must not
 };
 
 static struct str code_at(const struct scan *scan, size_t offset) {
@@ -44,6 +48,12 @@ static bool frames_agree(struct frame_shape a, struct frame_shape b) {
            (a.fp_depth == b.fp_depth && a.fp_depth != DEPTH_UNKNOWN) || a.is_outermost || b.is_outermost;
 }
 
+static bool obeys_abi(struct frame_shape frame, enum flow flow) {
+    bool is_known = frame.sp_depth != DEPTH_UNKNOWN;
+    return frame.is_outermost ||
+           !(frame.breaks_abi || (is_known && frame.sp_depth < 0) || (flow == FLOW_CALL && frame.sp_depth == 0));
+}
+
 // Follows one straight run of instructions, and returns whether all of it is consistent.
 static bool follow_run(struct scan *scan, uint64_t offset, struct frame_shape frame, bool may_enter) {
     for (; offset < scan->code.length; may_enter = false) {
@@ -57,7 +67,9 @@ static bool follow_run(struct scan *scan, uint64_t offset, struct frame_shape fr
         struct visit visit = {(uint32_t)offset, frame};
         struct instruction instruction = instruction_decode(code_at(scan, offset), &frame);
         visit.length = instruction.length;
-        visit.is_switch = instruction.flow == FLOW_INDIRECT_JUMP && frame.sp_depth != 0;
+        visit.flow = (uint8_t)instruction.flow;
+        if (scan->wants_abi && !obeys_abi(frame, instruction.flow))
+            return false;
         vector_push(&scan->visits, visit);
         scan->visit_at[offset] = (uint32_t)scan->visits.count;
         offset += instruction.length;
@@ -65,7 +77,7 @@ static bool follow_run(struct scan *scan, uint64_t offset, struct frame_shape fr
 
         if (instruction.flow == FLOW_BRANCH && target < scan->code.length)
             vector_push(&scan->branches, (struct visit){(uint32_t)target, frame});
-        if (instruction.flow == FLOW_CALL)
+        if (instruction.flow == FLOW_CALL && !(instruction.has_target && map_find(&scan->dead_ends, target)))
             vector_push(&scan->after_calls, (struct visit){(uint32_t)offset, frame});
         if (instruction.flow == FLOW_JUMP)
             offset = target;
@@ -127,41 +139,74 @@ static bool follow(struct scan *scan, size_t offset, struct frame_shape frame, b
     return true;
 }
 
+struct call {
+    uint64_t end, target;
+};
+
 static void mark_starts(struct scan *scan, const struct bare_code *code) {
     const u64_vector *known = code->function_starts;
     for (size_t i = records_up_to(known->items, known->count, sizeof(uint64_t), code->address - 1);
          i < known->count && known->items[i] - code->address < scan->code.length; i++)
         scan->is_start[known->items[i] - code->address] = true;
+    AUTO_VECTOR VECTOR(struct call) calls = {0};
     for (size_t offset = 0; offset < scan->code.length;) {
         struct instruction instruction = instruction_decode(code_at(scan, offset), NULL);
         offset += instruction.length;
         uint64_t target = offset + (uint64_t)instruction.distance;
-        if (instruction.flow == FLOW_CALL && instruction.has_target && target != offset && target < scan->code.length)
+        if (instruction.flow != FLOW_CALL || !instruction.has_target || target == offset)
+            continue;
+        vector_push(&calls, (struct call){offset, target});
+        if (target < scan->code.length)
             scan->is_start[target] = true;
+    }
+    VECTOR_FOR_EACH(call, &calls) {
+        size_t next = skip_padding(scan, call->end);
+        if (scan->is_start[next] || (next > call->end && looks_like_prologue(code_at(scan, next))))
+            map_put(&scan->dead_ends, call->target, true);
     }
 }
 
-// `dispatch` is the last indirect jump that this function made with its frame in place, if any.
-static void guess(struct scan *scan, size_t offset, const struct visit *dispatch) {
-    bool is_prologue = looks_like_prologue(code_at(scan, offset));
-    if (dispatch->is_switch && !is_prologue && follow(scan, offset, dispatch->frame, true))
+// What the function so far offers to a block that no direct jump reaches.
+struct surroundings {
+    struct visit last_switch; // its last indirect jump with a frame in place, for a case
+    struct visit last_call;   // for what follows a call that does return after all, and for an exception's handler
+};
+
+static bool follow_from(struct scan *scan, size_t offset, const struct visit *origin, bool is_strict) {
+    return origin->length && follow(scan, offset, origin->frame, is_strict);
+}
+
+static bool follow_function(struct scan *scan, size_t offset, bool is_strict) {
+    scan->wants_abi = true;
+    scan->is_start[offset] |= follow(scan, offset, FRAME_AT_ENTRY, is_strict);
+    scan->wants_abi = false;
+    return scan->visit_at[offset];
+}
+
+static void guess(struct scan *scan, size_t offset, const struct surroundings *around) {
+    if (looks_like_prologue(code_at(scan, offset)) && follow_function(scan, offset, false))
         return;
-    if (follow(scan, offset, FRAME_AT_ENTRY, !is_prologue))
-        scan->is_start[offset] = true;
-    else if (dispatch->is_switch)
-        follow(scan, offset, dispatch->frame, false);
+    bool is_after_call = around->last_call.offset + around->last_call.length == offset;
+    for (int is_strict = 1; is_strict >= 0; is_strict--) {
+        if (follow_from(scan, offset, &around->last_switch, is_strict) ||
+            (is_after_call && follow_from(scan, offset, &around->last_call, is_strict)) ||
+            follow_function(scan, offset, is_strict) || follow_from(scan, offset, &around->last_call, is_strict))
+            return;
+    }
 }
 
 static void follow_unreached(struct scan *scan) {
-    struct visit dispatch = {0};
+    struct surroundings around = {0};
     for (size_t offset = 0; (offset = skip_padding(scan, offset)) < scan->code.length;) {
-        if (!scan->visit_at[offset])
-            guess(scan, offset, &dispatch);
+        if (!scan->visit_at[offset] && !scan->is_start[offset])
+            guess(scan, offset, &around);
         if (scan->is_start[offset])
-            dispatch.is_switch = false;
+            around = (struct surroundings){0};
         const struct visit *visit = scan->visit_at[offset] ? &scan->visits.items[scan->visit_at[offset] - 1] : NULL;
-        if (visit && visit->is_switch)
-            dispatch = *visit;
+        if (visit && visit->flow == FLOW_INDIRECT_JUMP && visit->frame.sp_depth != 0)
+            around.last_switch = *visit;
+        if (visit && visit->flow == FLOW_CALL && !visit->frame.is_outermost)
+            around.last_call = *visit;
         offset += visit ? visit->length : instruction_decode(code_at(scan, offset), NULL).length;
     }
 }
@@ -210,4 +255,5 @@ void unwind_add_bare_code(struct unwind_builder *builder, const struct bare_code
     vector_free(&scan.visits);
     vector_free(&scan.branches);
     vector_free(&scan.after_calls);
+    map_free(&scan.dead_ends);
 }

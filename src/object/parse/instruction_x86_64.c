@@ -68,12 +68,15 @@ static void apply_write(struct frame_shape *frame, ZydisMnemonic mnemonic, const
     ZydisRegister target = operands[0].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? register_of(operands) : 0;
     if (target == ZYDIS_REGISTER_RSP)
         frame->sp_depth = resulting_depth(frame, mnemonic, operands);
+    frame->breaks_abi |= target == ZYDIS_REGISTER_RBX && frame->bx_slot == UNWIND_SLOT_SAME;
     if (target != ZYDIS_REGISTER_RBP)
         return;
     frame->fp_depth = resulting_depth(frame, mnemonic, operands);
     if (frame->fp_slot == UNWIND_SLOT_SAME) {
-        // The ABI has the first frame of a process or a thread mark itself by clearing rbp.
-        frame->is_outermost |= mnemonic == ZYDIS_MNEMONIC_XOR && register_of(&operands[1]) == ZYDIS_REGISTER_RBP;
+        // The ABI has a thread's first frame, which starts inside clone(), mark itself by clearing rbp.
+        frame->breaks_abi = true;
+        frame->is_outermost |= frame->follows_system_call && mnemonic == ZYDIS_MNEMONIC_XOR &&
+                               register_of(&operands[1]) == ZYDIS_REGISTER_RBP;
         frame->fp_slot = UNWIND_SLOT_LOST;
     }
 }
@@ -87,6 +90,8 @@ static void apply(struct frame_shape *frame, ZydisMnemonic mnemonic, const Zydis
         frame->sp_depth = frame->fp_depth;
         frame->bx_slot = UNWIND_SLOT_SAME;
         pop(frame, ZYDIS_REGISTER_RBP);
+    } else if (mnemonic == ZYDIS_MNEMONIC_SYSCALL) {
+        frame->follows_system_call = true;
     } else {
         apply_write(frame, mnemonic, operands);
     }

@@ -13,6 +13,8 @@ struct frame_shape {
     int32_t fp_depth;
     int8_t fp_slot, bx_slot; // as in an unwind rule
     bool is_outermost;
+    bool follows_system_call;
+    bool breaks_abi; // it has changed a register of its caller's without saving it
 };
 
 #define FRAME_AT_ENTRY ((struct frame_shape){.fp_depth = DEPTH_UNKNOWN})
