@@ -3,6 +3,7 @@
 #include "engine/ptrace/state.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
@@ -38,6 +39,7 @@ static struct error *open_engine(const struct engine_options *options, struct en
     pthread_mutex_init(&engine->lock, NULL);
     pthread_cond_init(&engine->stop_asked, NULL);
     pthread_cond_init(&engine->job_posted, NULL);
+    engine->load_file = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
     engine->walk = xcalloc(1, sizeof *engine->walk);
     *opened = &TAKE(engine)->base;
     return set_frequency(*opened, options->frequency);
@@ -211,6 +213,7 @@ static void close_engine(struct engine *base) {
     map_free(&engine->by_pid);
     map_free(&engine->strangers);
     outbox_free(&engine->outbox);
+    close_descriptor(&engine->load_file);
     free(engine->walk);
     free(engine);
 }

@@ -23,6 +23,8 @@ struct followed_thread {
     struct task_files files;
     atomic_bool is_lent;
     bool is_gone;
+    bool may_have_forked;    // it has run since its children were listed
+    uint64_t listed_epoch;   // the engine's `fork_epoch` at that time
     pid_t inner_tid;         // 0 until it is needed
     uint64_t thread_pointer; // 0 until it is known
     struct task_status status;
@@ -94,6 +96,9 @@ struct ptrace_engine {
     pthread_t ticker;
     bool is_ticking;
     VECTOR(struct followed_process *) processes;
+    int load_file; // /proc/loadavg
+    pid_t newest_id;
+    uint64_t fork_epoch;
     struct map strangers; // children that are not to be followed
     struct live_walk *walk;
 };

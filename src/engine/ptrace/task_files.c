@@ -139,6 +139,12 @@ void task_list_threads(pid_t pid, pid_vector *threads) {
     closedir(folder);
 }
 
+pid_t task_newest_id(int load_file) {
+    char text[128];
+    const char *last = read_text(load_file, text, sizeof text) ? strrchr(text, ' ') : NULL;
+    return last ? (pid_t)strtol(last, NULL, 10) : 0;
+}
+
 pid_t task_inner_id(pid_t tid) {
     struct process_status status;
     return procfs_read_status(tid, &status) ? status.inner_id : tid;

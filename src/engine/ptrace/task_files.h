@@ -38,6 +38,8 @@ bool task_read_blockage(const struct task_files *files, struct task_blockage *bl
 // Appends the children that this thread forked or adopted.
 void task_list_children(pid_t pid, pid_t tid, pid_vector *children);
 void task_list_threads(pid_t pid, pid_vector *threads);
+// The id that was last given to any task, or 0. `load_file` is /proc/loadavg.
+pid_t task_newest_id(int load_file);
 // Its id in its own PID namespace.
 pid_t task_inner_id(pid_t tid);
 // The process that is tracing it, or 0.

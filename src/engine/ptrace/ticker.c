@@ -31,6 +31,11 @@ static void visit_thread(struct ptrace_engine *engine, struct followed_thread *t
         return;
     if (look_at(thread)) {
         family_notice_exec(engine, thread);
+        thread->may_have_forked = true;
+    }
+    if (thread->may_have_forked && thread->listed_epoch != engine->fork_epoch) {
+        thread->may_have_forked = false;
+        thread->listed_epoch = engine->fork_epoch;
         family_find_children(engine, thread);
     }
     if (thread->is_gone)
@@ -81,10 +86,16 @@ static void update_process_list(struct ptrace_engine *engine) {
 
 static void tick(struct ptrace_engine *engine, uint64_t number) {
     bool is_full_look = number % TICKS_PER_FULL_LOOK == 0;
+    // Lists of children are worth reading only after some process has been made. The full look covers one that
+    // had its id before it was in its parent's list.
+    pid_t newest = task_newest_id(engine->load_file);
+    bool may_have_forks = is_full_look || newest != engine->newest_id || newest == 0;
+    engine->newest_id = newest;
+    engine->fork_epoch += may_have_forks;
     update_process_list(engine);
     VECTOR_FOR_EACH(process, &engine->processes)
         visit_process(engine, *process, is_full_look);
-    if (engine->options.scope == SCOPE_COMMAND && number % 2 == 0)
+    if (engine->options.scope == SCOPE_COMMAND && (may_have_forks || number % 4 == 0))
         family_adopt_orphans(engine);
 }
 

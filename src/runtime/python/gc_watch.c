@@ -6,7 +6,10 @@
 #include <signal.h>
 #include <sys/uio.h>
 
-#define LOOK_INTERVAL (2 * MILLISECOND)
+// A look costs wick about 15 µs.
+#define LOOK_INTERVAL (4 * MILLISECOND)
+#define CALM_INTERVAL (16 * MILLISECOND) // when nothing has been collected for a while
+#define CALM_AFTER (5 * SECOND)
 #define DOZE_INTERVAL (250 * MILLISECOND)
 #define IDLE_AFTER SECOND
 
@@ -31,6 +34,7 @@ static struct {
     pthread_cond_t changed;
     pthread_t thread;
     bool is_running;
+    int64_t collected_ns; // when a collection was last seen, or a watch started
     VECTOR(struct gc_watch *) watches;
 } watcher = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 
@@ -47,6 +51,7 @@ static void note_collections(struct gc_watch *watch, const struct gc_counters *n
                                          now->generations[generation].collected -
                                              watch->counters.generations[generation].collected});
         watch->started_ns = 0;
+        watcher.collected_ns = boundary_ns;
     }
 }
 
@@ -82,8 +87,8 @@ static void *run_watcher(void *unused) {
                 busy_count++;
             }
         }
-        int64_t next =
-            now + (busy_count ? LOOK_INTERVAL * (1 + (busy_count - 1) / WATCHES_PER_INTERVAL) : DOZE_INTERVAL);
+        int64_t interval = now - watcher.collected_ns < CALM_AFTER ? LOOK_INTERVAL : CALM_INTERVAL;
+        int64_t next = now + (busy_count ? interval * (1 + (busy_count - 1) / WATCHES_PER_INTERVAL) : DOZE_INTERVAL);
         pthread_cond_clockwait(&watcher.changed, &watcher.lock, CLOCK_MONOTONIC,
                                &(struct timespec){next / SECOND, next % SECOND});
     }
@@ -97,8 +102,9 @@ struct gc_watch *gc_watch_start(pid_t pid, uint64_t address, const struct gc_cou
     if (known)
         watch->counters = *known;
     watch->busy_ns = watch->looked_ns = clock_ns(CLOCK_MONOTONIC);
-    look(watch);
     pthread_mutex_lock(&watcher.lock);
+    watcher.collected_ns = watch->looked_ns;
+    look(watch);
     vector_push(&watcher.watches, watch);
     if (!watcher.is_running) {
         sigset_t all;

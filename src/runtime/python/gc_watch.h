@@ -1,5 +1,5 @@
 // Times an interpreter's collections from outside, at no cost to it, by reading its `collecting` flag and its
-// counters every two milliseconds. One thread does that for all the watched processes that are using a CPU.
+// counters every few milliseconds. One thread does that for all the watched processes that are using a CPU.
 #pragma once
 
 #include "base/vector.h"
