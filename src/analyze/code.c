@@ -29,8 +29,9 @@ static patterns contending_names = "__lll_lock_wait __GI___lll_lock_wait lll_mut
 static patterns boxed_types = "Integer Long Double Float Short Character";
 static patterns boxing_names = "runtime.convT Builtins_AllocateHeapNumber HeapNumber$";
 
+static patterns runtime_programs = "python$ python2 python3 node$ nodejs$ java$";
 static patterns runtime_modules = "libc.so libc- ld-linux ld-musl ld-2. libpthread libdl. libgcc_s [vdso] linux-vdso "
-                                  "libpython python$ python2 python3 node$ nodejs$ libnode libuv. java$ libjvm. "
+                                  "libpython libnode libuv. libjvm. "
                                   "libjli. libjava. libcoreclr.";
 static patterns runtime_names = "_start$ __libc_ start_thread$ clone$ clone3$ __clone __GI_ _dl_ Py_ _Py PyEval_ "
                                 "PyObject_ PyRun_ pymain_ v8:: node:: Builtins_ uv_run$ uv__ JavaCalls:: "
@@ -83,7 +84,7 @@ static struct str dotted_java_name(struct str name, char *dotted, size_t size) {
 static enum frame_kind guess_kind(struct str name) {
     if (matches(name, "py:: *.py: *.py)"))
         return FRAME_PYTHON;
-    if (matches(name, "JS: LazyCompile: *.js: *.js) *.mjs: *.ts:"))
+    if (matches(name, "JS: LazyCompile: *.js: *.js) *(node: *.mjs: *.ts:"))
         return FRAME_JS;
     return matches(name, "java/ Ljava/ javax/ jdk/ sun/ Lsun/ org/ Lorg/ com/ Lcom/ io/netty Lio/") ? FRAME_JAVA
                                                                                                     : FRAME_OTHER;
@@ -105,11 +106,15 @@ static unsigned find_traits(const struct frame *frame, struct str name) {
         traits |= CODE_COMPILER;
     if (frame->role == ROLE_TRUNCATED || matches(name, "[truncated"))
         traits |= CODE_TRUNCATED;
-    if (frame->role == ROLE_UNNAMED || matches(name, "[unknown 0x"))
+    if (frame->role == ROLE_UNNAMED || matches(name, "[unknown 0x *+0x"))
         traits |= CODE_UNNAMED;
     if (matches(name, waiting_names))
         traits |= CODE_WAITS;
     return matches(name, contending_names) ? traits | CODE_CONTENDS : traits;
+}
+
+static bool is_runtime_module(struct str module) {
+    return matches(str_basename(module), runtime_modules) || matches(str_basename(module), runtime_programs);
 }
 
 static enum code_origin find_origin(const struct profile *profile, const struct frame *frame, struct str name,
@@ -126,8 +131,8 @@ static enum code_origin find_origin(const struct profile *profile, const struct 
     bool is_builtin = frame->kind == FRAME_JS && !frame->file && !frame->line && !(frame->flags & FRAME_VERBATIM);
     if (frame->role == ROLE_RUNTIME || (code.traits & (CODE_GC | CODE_COMPILER)))
         return ORIGIN_RUNTIME;
-    if (is_script ? matches(file, runtime_files) || matches(file, "*node:internal *<frozen")
-                  : matches(name, runtime_names) || matches(str_basename(module), runtime_modules))
+    if (is_script ? matches(file, runtime_files) || matches(file, "*(node: *node:internal *<frozen")
+                  : matches(name, runtime_names) || is_runtime_module(module))
         return ORIGIN_RUNTIME;
     if (matches(name, library_names) || matches(file, library_files) || matches(module, library_modules))
         return ORIGIN_LIBRARY;
@@ -139,7 +144,9 @@ static enum code_origin find_origin(const struct profile *profile, const struct 
 struct code code_classify(const struct profile *profile, const struct frame *frame) {
     struct str name = profile_string(profile, frame->name);
     struct code code = {frame->kind};
-    if (frame->role == ROLE_ROOT)
+    // A folded file does not say which frame is the process.
+    bool names_runtime = code.kind == FRAME_OTHER && !frame->module && !frame->file && matches(name, runtime_programs);
+    if (frame->role == ROLE_ROOT || (names_runtime && !str_contains(name, "+0x")))
         return (struct code){code.kind, ORIGIN_MARKER};
     if (code.kind == FRAME_OTHER || code.kind == FRAME_JIT) {
         enum frame_kind guess = guess_kind(name);

@@ -31,12 +31,16 @@ bool noise_test_passes(const struct noise_test *test, struct tally before, struc
     return change > test->threshold * sqrtl((earlier + after.weight) / 2 * units);
 }
 
-amount *call_tree_sample_counts(const struct call_tree *tree) {
-    amount *counts = xcalloc(tree->nodes.count, sizeof(*counts));
+// By function, for the caller to free.
+static amount *count_samples(const struct call_tree *tree, amount *all) {
+    amount *counts = xcalloc(tree->functions.count, sizeof(*counts));
     struct measure samples = measure_of(tree->profile, tree->measure.kind, VALUE_SAMPLES);
     VECTOR_FOR_EACH(sample, &tree->profile->samples) {
-        if (measure_sample(tree->measure, sample) > 0)
-            counts[tree->node_of_stack[sample->stack]] += measure_sample(samples, sample);
+        uint32_t node = tree->node_of_stack[sample->stack];
+        if (node == 0 || measure_sample(tree->measure, sample) == 0)
+            continue;
+        counts[tree->nodes.items[node].function] += measure_sample(samples, sample);
+        *all += measure_sample(samples, sample);
     }
     return counts;
 }
@@ -44,13 +48,8 @@ amount *call_tree_sample_counts(const struct call_tree *tree) {
 // Adds one side's functions to `pairs`, which `keys` indexes, and returns the side's typical sample weight.
 static amount add_side(const struct call_tree *tree, bool is_after, struct interner *keys, pair_vector *pairs) {
     AUTO_FREE struct function_cost *costs = call_tree_costs(tree);
-    AUTO_FREE amount *node_samples = call_tree_sample_counts(tree);
-    AUTO_FREE amount *samples = xcalloc(tree->functions.count, sizeof(*samples));
-    amount all_samples = node_samples[0];
-    for (size_t node = 1; node < tree->nodes.count; node++) {
-        samples[tree->nodes.items[node].function] += node_samples[node];
-        all_samples += node_samples[node];
-    }
+    amount all_samples = 0;
+    AUTO_FREE amount *samples = count_samples(tree, &all_samples);
     for (uint32_t function = 0; function < tree->functions.count; function++) {
         uint32_t index = interner_add(keys, interner_get(&tree->names, function), NULL);
         vector_resize(pairs, keys->entries.count);

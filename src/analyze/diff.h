@@ -55,6 +55,3 @@ const struct diff_row *diff_worst_rise(const struct diff *diff);
 // Those of whichever side has samples.
 const char *diff_kind(const struct diff *diff);
 const char *diff_unit(const struct diff *diff);
-
-// The number of samples that end at each node of a tree; the caller frees the array.
-amount *call_tree_sample_counts(const struct call_tree *tree);

@@ -143,18 +143,20 @@ static struct error *load_sides(const struct diff_settings *settings, const text
     return NULL;
 }
 
-static struct error *draw(const struct diff_settings *settings, const struct sides *sides, struct diff *diff) {
-    bool same_title = strcmp(sides->before.title, sides->after.title) == 0;
-    struct html_options options = {sides->after.measure,
-                                   settings->selection.lines,
-                                   .title = sides->after.title,
-                                   .before = {sides->before.profile, sides->before.measure},
-                                   .before_title = same_title ? "before" : sides->before.title,
+static struct error *draw(const struct diff_settings *settings, const struct sides *sides, const struct diff *diff) {
+    const struct loaded *before = &sides->before;
+    const struct loaded *after = &sides->after;
+    bool lines = settings->selection.lines;
+    AUTO_FREE char *title = strcmp(before->title, after->title) == 0
+                                ? xasprintf("%s: before → after", after->title)
+                                : xasprintf("%s → %s", before->title, after->title);
+    struct html_options options = {after->measure, lines, .title = title, .before = {before->profile, before->measure},
                                    .normalize = settings->normalize};
-    (void)diff;
     struct output_file file;
     TRY(output_file_open(&file, settings->output, 0666));
-    return output_file_close(&file, html_write_page(sides->after.profile, &options, &file.out));
+    if (is_page(settings->output))
+        return output_file_close(&file, html_write_page(after->profile, &options, &file.out));
+    return output_file_close(&file, diff_write_svg(diff, lines, title, &file.out));
 }
 
 static struct error *print(const struct diff_settings *settings, const struct diff *diff) {

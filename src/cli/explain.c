@@ -22,8 +22,8 @@ static struct error *run_explain(void *raw_settings, struct invocation *invocati
                                    KEEP_LABELS | KEEP_EVENTS, .keeps_all_kinds = true};
     AUTO_LOADED struct loaded loaded;
     TRY(sources_load(&request, &loaded));
-    bool is_partial = selection->labels.count || selection->focus.count || selection->ignore.count;
-    struct explain_options options = {loaded.measure, selection->lines, is_partial};
+    struct explain_options options = {loaded.measure, selection->lines,
+                                      loaded_write_options(&loaded, selection).is_partial};
     AUTO_LOADED struct loaded earlier = {0};
     if (has_time_before(&request, &loaded))
         TRY(sources_load_earlier(request, &loaded, &earlier));

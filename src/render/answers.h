@@ -1,4 +1,4 @@
-// What `wick diff` and `wick explain` print.
+// What `wick diff` and `wick explain` write.
 #pragma once
 
 #include "analyze/explain.h"
@@ -10,6 +10,8 @@ struct text_style {
 
 void diff_write_table(const struct diff *diff, size_t most_rows, struct text_style style, struct buffer *out);
 void diff_write_json(const struct diff *diff, size_t most_rows, struct buffer *out);
+// `keep_lines` is as the diff was built.
+MUST_USE struct error *diff_write_svg(const struct diff *diff, bool keep_lines, const char *title, struct buffer *out);
 
 void findings_write_text(const finding_vector *findings, struct text_style style, struct buffer *out);
 void findings_write_json(const finding_vector *findings, const struct profile *profile, struct buffer *out);

@@ -12,7 +12,7 @@ struct html_options {
 
     // To compare with an earlier profile, set `before.profile`. Only the two measures are then shown.
     struct diff_side before;
-    const char *before_title;
+    const char *before_title; // shown before the title; may be NULL
     bool normalize;
 };
 

@@ -38,9 +38,8 @@ static void write_summary(const struct page *page, struct json_writer *json) {
     const struct html_options *options = page->options;
     const struct profile *profile = page->sides[0].profile;
     const char *title = options->title ? options->title : "profile";
-    const char *before_title = options->before_title ? options->before_title : "before";
-    AUTO_FREE char *both = xasprintf("%s → %s", before_title, title);
-    json_text(json_key(json, "title"), options->before.profile ? both : title);
+    AUTO_FREE char *both = options->before_title ? xasprintf("%s → %s", options->before_title, title) : NULL;
+    json_text(json_key(json, "title"), both ? both : title);
     write_facts(profile, json);
     json_number(json_key(json, "start"), profile->has_wall_clock ? seconds(page->start) : 0);
     // The end of a range is not in it, so the last sample needs a tick more.
@@ -76,15 +75,19 @@ static struct error *write_group(const struct page *page, const char *rule, stru
     return NULL;
 }
 
+// A set that no sample has is left empty, so that the page tells nothing of what a selection left out.
 static void write_label_sets(const struct page *page, struct json_writer *json) {
     json_begin_array(json_key(json, "labelSets"));
     for (size_t side = 0; side < page->side_count; side++) {
         const struct profile *profile = page->sides[side].profile;
+        AUTO_FREE bool *is_used = xcalloc(profile->label_sets.entries.count, sizeof(bool));
+        VECTOR_FOR_EACH(sample, &profile->samples)
+            is_used[sample->labels] = true;
         for (labels_id id = 0; id < profile->label_sets.entries.count; id++) {
             size_t count = 0;
             const struct label *labels = profile_labels(profile, id, &count);
             json_begin_object(json);
-            for (size_t i = 0; i < count; i++)
+            for (size_t i = 0; is_used[id] && i < count; i++)
                 json_string(json_key_str(json, profile_string(profile, labels[i].key)),
                             profile_string(profile, labels[i].value));
             json_end_object(json);

@@ -106,6 +106,8 @@ export class FleetPage {
     const { query, period } = this;
     const response = await get(viewUrl(query, period), signal);
     const profile = await decodeProfile(new Uint8Array(await response.arrayBuffer()));
-    if (!signal.aborted) this.viewer.show({ ...profile, title: describeQuery(query), normalize: true });
+    // The service has its picker already.
+    const labelSets = profile.labelSets.map((labels) => new Map([...labels].filter(([key]) => key !== "service")));
+    if (!signal.aborted) this.viewer.show({ ...profile, labelSets, title: describeQuery(query), normalize: true });
   }
 }
