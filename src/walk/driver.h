@@ -80,8 +80,7 @@ WALK_INLINE int walk_native_frame(struct walk *walk, bool emit) {
     return in_file ? native_step(walk) : walk_by_frame_pointer(walk);
 }
 
-WALK_FUNCTION int walk_any_step(struct walk *walk) {
-    WALK_REQUIRE(walk);
+WALK_INLINE int walk_any_step(struct walk *walk) {
     int action = walk_runtime_step(walk);
     walk->is_repeat = action == WALK_AGAIN;
     if (action == WALK_AS_NATIVE || action == WALK_UNWIND)
@@ -90,11 +89,11 @@ WALK_FUNCTION int walk_any_step(struct walk *walk) {
 }
 
 WALK_INLINE int walk_step(struct walk *walk) {
-    if (walk->is_repeat)
-        return walk_any_step(walk);
-    walk_locate(walk);
-    walk->range = walk->process.range_count ? walk_find_range(walk, walk->pc - walk->is_return) : WALK_NO_RANGE;
-    if (walk->range != WALK_NO_RANGE || !native_rule_is_plain(&walk->code.rule))
+    if (!walk->is_repeat) {
+        walk_locate(walk);
+        walk->range = walk->process.range_count ? walk_find_range(walk, walk->pc - walk->is_return) : WALK_NO_RANGE;
+    }
+    if (walk->is_repeat || walk->range != WALK_NO_RANGE || !native_rule_is_plain(&walk->code.rule))
         return walk_any_step(walk);
     walk_emit(walk, WALK_FRAME_NATIVE, walk->pc, 0);
     return native_plain_step(walk);
@@ -102,8 +101,7 @@ WALK_INLINE int walk_step(struct walk *walk) {
 
 // Takes a few steps, and returns whether there are more. A plain native frame costs no call, since a return in the
 // kernel can cost more than the rest of a step, with the mitigations that some processors need.
-WALK_FUNCTION int walk_advance(struct walk *walk) {
-    WALK_REQUIRE(walk);
+WALK_INLINE bool walk_advance(struct walk *walk) {
 #pragma GCC unroll 1
     for (int i = 0; i < WALK_STEPS_AT_ONCE; i++) {
         if (walk_step(walk) == WALK_STOP || walk->frame_count >= WALK_MAX_FRAMES)

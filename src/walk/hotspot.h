@@ -140,8 +140,7 @@ WALK_INLINE enum walk_action hotspot_put_off(struct walk *walk) {
 
 #define HOTSPOT_LETTERS(a, b, c, d) ((uint32_t)(a) | (uint32_t)(b) << 8 | (uint32_t)(c) << 16 | (uint32_t)(d) << 24)
 
-WALK_FUNCTION int hotspot_step_stub(struct walk *walk) {
-    WALK_REQUIRE(walk);
+WALK_INLINE int hotspot_step_stub(struct walk *walk) {
     uint64_t name = walk->state.hotspot.blob.name;
     uint32_t letters = walk_read_u32(walk, name);
     if (letters == 0)

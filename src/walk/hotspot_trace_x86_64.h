@@ -65,8 +65,7 @@ WALK_FUNCTION uint64_t hotspot_mapped_length(uint64_t bytes, uint64_t map) {
 }
 
 // The length of the instruction at `offset` in the state's buffer.
-WALK_FUNCTION uint64_t hotspot_instruction_length(struct walk *walk, uint64_t offset) {
-    WALK_REQUIRE(walk);
+WALK_INLINE uint64_t hotspot_instruction_length(struct walk *walk, uint64_t offset) {
     uint64_t bytes = hotspot_bytes(walk, offset);
     uint64_t length = 0;
     uint64_t is_narrow = 0;

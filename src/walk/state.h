@@ -6,8 +6,9 @@
 // - is cut into WALK_FUNCTIONs, each verified once, where a WALK_INLINE is verified again on every path to it.
 //   A WALK_FUNCTION returns an integer and takes at most five arguments: integers, or pointers to complete
 //   types (never void), each checked by WALK_REQUIRE;
-// - keeps under 200 bytes of locals along a call chain of at most three WALK_FUNCTIONs, and initialises them.
-//   Buffers belong in its state;
+// - makes call chains of at most six WALK_FUNCTIONs, counting itself, and walk_find_code() as two: Linux 6.1 allows
+//   eight frames, and the driver has two. scripts/verify-on-kernel tries such a kernel;
+// - keeps under 200 bytes of locals along a chain, and initialises them. Buffers belong in its state;
 // - bounds each array index, with walk_bounded() or a mask, right where it is used, and reads constant sizes;
 // - uses no globals, constant tables, strings, function pointers, signed division or library calls.
 #pragma once

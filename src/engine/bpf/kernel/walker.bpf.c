@@ -19,7 +19,10 @@ WALK_INLINE uint64_t step_if_at_most(uint64_t key, uint64_t target, uint64_t ste
     __asm__ volatile("" : "+r"(difference));
     uint64_t one_or_zero = (uint64_t)difference >> 63;
     __asm__ volatile("" : "+r"(one_or_zero));
-    return one_or_zero * step;
+    // The compiler must not see which bits are set, or it adds with an OR, whose bounds older verifiers lose.
+    uint64_t taken = one_or_zero * step;
+    __asm__ volatile("" : "+r"(taken));
+    return taken;
 }
 
 // Finds the last row of a node that starts at or before `pc`.
