@@ -11,12 +11,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from bench.harness import TOOLS, Command, heading, interleave, report, spread
+from bench.harness import RUNS, TOOLS, Command, heading, interleave, report, spread
 from bench.services import agent, ask, cpu_seconds, java_service, python_service, running
 
 RATE = 99
 SPEED_UP = 50  # a loss at 99 Hz is below the noise, so it is measured at this many times the rate
 SETTLE_SECONDS = 0.6
+WARM_UP_SECONDS = 15
 
 # Entering one starts a profiler, and gives the pid of its own process if it has one.
 Profiler = Callable[[], contextlib.AbstractContextManager["int | None"]]
@@ -63,6 +64,13 @@ def py_spy(service: subprocess.Popen[str]) -> Iterator[int]:
         yield process.pid
 
 
+def own_time(service: subprocess.Popen[str]) -> list[float]:
+    """The agent's own CPU time at the real rate, in percent, once it has met the commonest code."""
+    with wick(service, RATE) as pid:
+        time.sleep(WARM_UP_SECONDS)
+        return [100 * window(service, 2, pid)[1] for _ in range(RUNS)]
+
+
 def java_peers(service: subprocess.Popen[str]) -> dict[str, tuple[Profiler, int]]:
     fast = f"async start,event=cpu,interval={10**9 // (RATE * SPEED_UP)}"
     return {
@@ -83,15 +91,13 @@ def compare(
         peers = peers_of(service)
         time.sleep(5 if name == "Java" else 0.5)
         rivals = {
-            "wick": partial(cost, service, partial(wick, service, RATE), 2),
-            "fast": partial(cost, service, partial(wick, service, RATE * SPEED_UP), 0.7),
+            "wick": partial(cost, service, partial(wick, service, RATE * SPEED_UP), 0.7),
             **{peer: partial(cost, service, profiler, 0.7) for peer, (profiler, _) in peers.items()},
         }
         runs = interleave(rivals)
-    own = [run[1] for run in runs["wick"]]
-    loss = [run[0] / SPEED_UP for run in runs["fast"]]
+        own = own_time(service)
+    loss = [run[0] / SPEED_UP for run in runs["wick"]]
     total = statistics.median(loss) + statistics.median(own)
-    report("wick, as measured", f"{spread([run[0] for run in runs['wick']])} + {spread(own)}")
     report("wick, its loss scaled down", f"{spread(loss)} + {spread(own)} = {total:.2f}", "0.5", total < 0.5)
     for peer, (_, scale) in peers.items():
         report(peer, f"{spread([run[0] / scale for run in runs[peer]])} + {spread([run[1] for run in runs[peer]])}")

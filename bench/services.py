@@ -13,7 +13,7 @@ from pathlib import Path
 from bench.harness import DATA, ROOT, TOOLS, WICK, Command
 
 PROGRAMS = ROOT / "bench" / "programs"
-ASYNC_PROFILER = TOOLS / "async-profiler.jar"
+ASYNC_PROFILER = TOOLS / "async-profiler" / "async-profiler-4.1.jar"
 
 
 @contextlib.contextmanager

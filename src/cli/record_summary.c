@@ -30,6 +30,20 @@ static void add_hottest(const struct profile *profile, struct buffer *out) {
         top_write_table(&top, rows, terminal_width(STDERR_FILENO), terminal_wants_color(STDERR_FILENO), out);
 }
 
+// The table shows one kind, so the others are given in a line.
+static void add_other_kinds(const struct profile *profile, struct buffer *out) {
+    size_t listed = 0;
+    for (kind_id kind = 0; kind < profile->kinds.count; kind++) {
+        struct measure measure = measure_of(profile, kind, VALUE_WEIGHT);
+        if (kind != profile->default_kind)
+            buffer_printf(out, "%s%s of %s", listed++ ? ", " : "  also ",
+                          format_amount(measure_total(profile, measure), measure_unit(profile, measure)).text,
+                          measure_name(profile, measure));
+    }
+    if (listed)
+        buffer_add(out, "; choose with -e\n");
+}
+
 static void measure_quality(const struct profile *profile, struct quality *quality) {
     // By stack: the name of its [truncated] frame, and the frame where user code ends.
     AUTO_FREE string_id *reason = xcalloc(profile->stacks.count, sizeof *reason);
@@ -120,6 +134,7 @@ void summary_add(const struct profile *profile, const struct recorder_progress *
                   quality.all == 1 ? "" : "s", format_duration((double)progress->elapsed).text, progress->engine,
                   progress->frequency);
     add_hottest(profile, out);
+    add_other_kinds(profile, out);
     add_quality(profile, &quality, out);
     map_free(&quality.reasons);
     map_free(&quality.modules);

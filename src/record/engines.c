@@ -4,15 +4,12 @@
 
 #include <unistd.h>
 
-#pragma weak engine_bpf
-#pragma weak engine_ptrace
-
 static const struct engine_type *engine_named(const char *name) {
     return strcmp(name, "bpf") == 0 ? &engine_bpf : &engine_ptrace;
 }
 
 struct error *engine_check(const char *name) {
-    return engine_named(name) ? engine_named(name)->check() : error_new("not built");
+    return engine_named(name)->check();
 }
 
 static struct error *fall_back(const char *refusal, const struct engine_type **type) {

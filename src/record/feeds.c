@@ -1,13 +1,13 @@
 #include "record/state.h"
 
-extern const struct feed_type feed_alloc __attribute__((weak));
+extern const struct feed_type feed_alloc;
 
 static const struct feed_type *const feed_types[FEED_COUNT] = {&feed_alloc};
 
 struct error *feeds_open(struct recorder *recorder, struct launch_plan *plan) {
     const struct record_options *options = recorder->options;
     for (size_t i = 0; i < FEED_COUNT; i++) {
-        if (!feed_types[i] || !(feed_types[i]->kinds & options->kinds))
+        if (!(feed_types[i]->kinds & options->kinds))
             continue;
         recorder->feeds[i] = (struct feed){
             .recorder = recorder, .kinds = options->kinds, .alloc_period = options->alloc_period, .descriptor = -1};

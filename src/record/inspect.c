@@ -37,7 +37,7 @@ void inspection_free(struct inspection *inspection) {
         return;
     target_free(&inspection->target);
     for (size_t i = 0; i < RUNTIME_COUNT; i++) {
-        if (runtimes[i] && runtimes[i]->end_recording)
+        if (runtimes[i]->end_recording)
             runtimes[i]->end_recording(&inspection->world.runtimes[i]);
     }
     object_store_free(inspection->world.mappings.store);

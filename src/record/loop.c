@@ -19,9 +19,9 @@ typedef VECTOR(struct subject *) subject_vector;
 static int64_t longest_wait(const struct recorder *recorder) {
     if (recorder->has_starting_vm)
         return STARTING_WAIT;
-    if (recorder->options->is_continuous)
-        return recorder->has_managed_code ? USUAL_WAIT : QUIET_WAIT;
-    return recorder->has_managed_code ? MANAGED_WAIT : USUAL_WAIT;
+    if (!recorder->has_managed_code)
+        return QUIET_WAIT;
+    return recorder->options->is_continuous ? USUAL_WAIT : MANAGED_WAIT;
 }
 
 static int64_t earlier(int64_t time, int64_t other_or_zero) {
@@ -75,7 +75,7 @@ static void list_subjects(const struct recorder *recorder, subject_vector *subje
 
 static void poll_runtimes(struct recorder *recorder) {
     for (size_t i = 0; i < RUNTIME_COUNT; i++) {
-        if (runtimes[i] && runtimes[i]->poll_recording)
+        if (runtimes[i]->poll_recording)
             runtimes[i]->poll_recording(&recorder->world.runtimes[i]);
     }
 }
@@ -186,6 +186,7 @@ pid_t recorder_running_command(const struct recorder *recorder) {
 int recorder_wait_for_command(struct recorder *recorder) {
     if (recorder->scope != SCOPE_COMMAND)
         return 0;
+    recorder_let_go(recorder);
     while (recorder_running_command(recorder) && !recorder->signals.gave_up)
         wait_until(recorder, clock_ns(CLOCK_MONOTONIC) + HOUR);
     if (recorder_running_command(recorder))

@@ -6,6 +6,9 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
+#define SHORTEST_USAGE (100 * MILLISECOND)
+#define REFRESH_INTERVAL (20 * SECOND)
+
 enum {
     LONGEST_COMMAND_LINE = 4096
 };
@@ -85,7 +88,19 @@ void record_exit(struct recorder *recorder, struct subject *subject, const struc
         emit(recorder, subject, "exit", event->time_ns, &fields);
 }
 
-// An idle process costs one system call and no event: its last one still holds.
+// A main thread that has exited shows no memory, so another is asked.
+static int64_t resident_bytes(const struct process *process, struct process_stat *stat) {
+    if (stat->state == 'Z' && process->live_tid != process->pid)
+        procfs_read_stat(process->live_tid, stat);
+    return (int64_t)stat->resident_pages * getpagesize();
+}
+
+// A process that is nearly idle gets an event only now and then, and one that has not run gets none.
+static bool is_usage_news(const struct subject *subject, int64_t used, int64_t percent, int64_t now) {
+    bool is_first = subject->next_refresh == 0;
+    return is_first || percent > 0 || subject->was_busy || (used > 0 && now >= subject->next_refresh);
+}
+
 bool record_usage(struct recorder *recorder, struct subject *subject) {
     struct target *target = &subject->target;
     int64_t cpu_time = process_cpu_time(target->process.pid);
@@ -93,23 +108,26 @@ bool record_usage(struct recorder *recorder, struct subject *subject) {
     int64_t elapsed = recorder->now - subject->usage_time;
     if (cpu_time < 0 || used < 0)
         return false;
-    if (elapsed < 100 * MILLISECOND)
+    if (elapsed < SHORTEST_USAGE)
         return true;
     subject->cpu_time = cpu_time;
     subject->usage_time = recorder->now;
     recorder->target_cpu += used;
     int64_t percent = (used * 100 + elapsed / 2) / elapsed;
-    bool is_news = percent > 0 || subject->was_busy || (used > 0 && recorder->now >= subject->next_quiet_usage);
-    subject->was_busy = percent > 0;
-    if (!is_news && subject->next_quiet_usage)
+    if (!is_usage_news(subject, used, percent, recorder->now))
         return true;
-    subject->next_quiet_usage = recorder->now + 30 * SECOND;
+    subject->was_busy = percent > 0;
     struct process_stat stat;
     if (!procfs_read_stat(target->process.pid, &stat) || stat.start_ticks != target->start_ticks)
         return false;
+    if (recorder->now >= subject->next_refresh) {
+        subject->next_refresh = recorder->now + REFRESH_INTERVAL;
+        if (target_refresh(target))
+            labels_forget(subject);
+    }
     field_list fields = {0};
     add_field(&fields, "cpu_percent", NULL, percent);
-    add_field(&fields, "rss_bytes", NULL, (int64_t)stat.resident_pages * getpagesize());
+    add_field(&fields, "rss_bytes", NULL, resident_bytes(&target->process, &stat));
     emit(recorder, subject, "usage", (uint64_t)recorder->now, &fields);
     return true;
 }

@@ -15,7 +15,11 @@ enum {
     MOST_NAMES = 100000,
     MOST_STRINGS = 50000,
     MOST_LABEL_SETS = 8000,
+};
+
+enum {
     MOST_WARNINGS = 40,
+    PROMPT_NICENESS = -10,
 };
 
 #define CLOCK_STEP MILLISECOND
@@ -125,7 +129,7 @@ static struct error *fork_command(struct recorder *recorder) {
         TRY(command_plan_user(plan, recorder->options->user));
     TRY(feeds_open(recorder, plan));
     for (size_t i = 0; i < RUNTIME_COUNT; i++) {
-        if (runtimes[i] && runtimes[i]->prepare_launch)
+        if (runtimes[i]->prepare_launch)
             TRY(runtimes[i]->prepare_launch(&recorder->world.runtimes[i], plan));
     }
     return command_fork(&recorder->command, plan, &recorder->signals.inheritance);
@@ -159,6 +163,13 @@ static struct error *start_engine(struct recorder *recorder) {
     return NULL;
 }
 
+// Names must be read before the code that they belong to goes, which a busy machine would otherwise not allow. This
+// comes after the fork, so the command keeps its own priority.
+static void run_promptly(void) {
+    if (getpriority(PRIO_PROCESS, 0) == 0)
+        setpriority(PRIO_PROCESS, 0, PROMPT_NICENESS);
+}
+
 static struct error *start(struct recorder *recorder) {
     const struct record_options *options = recorder->options;
     TRY(signals_open(&recorder->signals));
@@ -170,6 +181,7 @@ static struct error *start(struct recorder *recorder) {
     make_world(recorder);
     start_profile(recorder);
     TRY(options->command ? fork_command(recorder) : feeds_open(recorder, NULL));
+    run_promptly();
     TRY(start_engine(recorder));
     if (options->command) {
         TRY(command_release(&recorder->command));
@@ -224,24 +236,29 @@ struct error *recorder_set_frequency(struct recorder *recorder, unsigned frequen
     return NULL;
 }
 
-void recorder_free(struct recorder *recorder) {
-    if (!recorder)
+void recorder_let_go(struct recorder *recorder) {
+    if (!recorder->world.mappings.store)
         return;
     if (recorder->engine && !recorder->stopped_at)
         recorder->engine_type->stop(recorder->engine);
     while (recorder->subjects.count)
         subjects_remove(recorder, map_next(&recorder->subjects, NULL)->pointer);
     if (recorder->engine)
-        recorder->engine_type->close(recorder->engine);
+        recorder->engine_type->close(TAKE(recorder->engine));
     for (size_t i = 0; i < RUNTIME_COUNT; i++) {
-        if (runtimes[i] && runtimes[i]->end_recording && recorder->world.runtimes[i].sink.event)
+        if (runtimes[i]->end_recording)
             runtimes[i]->end_recording(&recorder->world.runtimes[i]);
     }
     feeds_close(recorder);
+    object_store_free(TAKE(recorder->world.mappings.store));
+}
+
+void recorder_free(struct recorder *recorder) {
+    if (!recorder)
+        return;
+    recorder_let_go(recorder);
     command_free(&recorder->command);
     launch_plan_free(&recorder->plan);
-    if (recorder->world.mappings.store)
-        object_store_free(recorder->world.mappings.store);
     VECTOR_FOR_EACH(pidfd, &recorder->awaited)
         close(*pidfd);
     vector_free(&recorder->awaited);

@@ -73,6 +73,7 @@ MUST_USE struct error *recorder_set_frequency(struct recorder *recorder, unsigne
 pid_t recorder_running_command(const struct recorder *recorder);
 
 // Returns the command's exit code once it ends, or 0 if there is none or the user would not wait for it.
+// Only recorder_free() may follow.
 int recorder_wait_for_command(struct recorder *recorder);
 
 // Accepts NULL. Targets run on.

@@ -8,7 +8,7 @@
 
 #define SHUTDOWN_GRACE (2 * SECOND)
 #define SAME_SIGNAL (200 * MILLISECOND) // `timeout` sends one to wick and another to its group
-#define DOUBLE_PRESS (3 * SECOND)
+#define NEXT_PRESS (3 * SECOND)
 
 // SIGPIPE and SIGXFSZ are taken only so that the write fails instead.
 static const int taken[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGPIPE, SIGXFSZ};
@@ -41,12 +41,12 @@ static void on_ending_signal(struct signals *signals, const struct command *comm
     if (since_last < SAME_SIGNAL)
         return;
     signals->last_interrupt = now;
-    if (command)
-        command_pass_signal(command, signal);
-    signals->gave_up |= since_last < DOUBLE_PRESS;
-    if (!command || stop_at_once || signals->gave_up)
+    signals->presses = since_last < NEXT_PRESS ? signals->presses + 1 : 1;
+    signals->gave_up |= signals->presses > 2;
+    bool went_to_group = command && command_pass_signal(command, signal);
+    if (!command || stop_at_once || signals->presses > 1)
         stop_by(signals, now);
-    else if (signal == SIGTERM || signal == SIGHUP)
+    else if (signal == SIGTERM || signal == SIGHUP || !went_to_group)
         stop_by(signals, now + SHUTDOWN_GRACE);
 }
 

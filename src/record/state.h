@@ -23,7 +23,7 @@ struct subject {
     int64_t exit_time;  // 0 while it lives
     int64_t cpu_time;   // when it was last looked at
     int64_t usage_time;
-    int64_t next_quiet_usage; // when a nearly idle process next gets a `usage` event
+    int64_t next_refresh; // when its user and cgroup are next read
     bool was_busy;
     uint32_t maps_turn; // the turn of the loop in which its maps were last read
     bool in_engine;
@@ -82,6 +82,9 @@ static inline int64_t recorder_time(const struct recorder *recorder, int64_t mon
 static inline struct subject *subject_of(struct process *process) {
     return (struct subject *)process;
 }
+
+// recorder.c: frees the engine, the runtimes and all that they hold in the targets. It may be called twice.
+void recorder_let_go(struct recorder *recorder);
 
 // subjects.c: the table of processes.
 struct subject *subjects_find(const struct recorder *recorder, pid_t pid);

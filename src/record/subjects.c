@@ -114,12 +114,12 @@ static struct subject *discover(struct recorder *recorder, pid_t pid, const stru
 // The subject stays a little longer, to name the samples that its last moments in the kernel give.
 static void on_ended(struct recorder *recorder, struct subject *subject, const struct process_event *reported) {
     struct process_event event = *reported;
-    if (event.has_status && event.pid == recorder->command.pid && !recorder->command.ended)
-        recorder->command.status = event.status;
-    if (subject->exit_time)
-        return;
     if (!event.has_status)
         event.has_status = target_exit_status(&subject->target, &event.status);
+    if (event.has_status && event.pid == recorder->command.pid)
+        recorder->command.status = event.status; // the ptrace engine may have reaped it
+    if (subject->exit_time)
+        return;
     subject->exit_time = recorder->now;
     subject->target.process.exited = true;
     subjects_finish(recorder, subject);

@@ -3,11 +3,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-extern const struct runtime runtime_python __attribute__((weak));
-extern const struct runtime runtime_v8 __attribute__((weak));
-extern const struct runtime runtime_hotspot __attribute__((weak));
-extern const struct runtime runtime_go __attribute__((weak));
-extern const struct runtime runtime_jitmap __attribute__((weak));
+extern const struct runtime runtime_python;
+extern const struct runtime runtime_v8;
+extern const struct runtime runtime_hotspot;
+extern const struct runtime runtime_go;
+extern const struct runtime runtime_jitmap;
 
 const struct runtime *const runtimes[RUNTIME_COUNT] = {
     &runtime_python, &runtime_v8, &runtime_hotspot, &runtime_go, &runtime_jitmap,

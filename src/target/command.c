@@ -127,12 +127,13 @@ struct error *command_release(struct command *command) {
     return error_errno(failure.code, "cannot run %s", command->name);
 }
 
-void command_pass_signal(const struct command *command, int signal) {
+bool command_pass_signal(const struct command *command, int signal) {
     bool group_got_it = false;
     if (send(command->witness, &signal, sizeof signal, MSG_NOSIGNAL) == sizeof signal)
         receive(command->witness, &group_got_it, sizeof group_got_it);
     if (!command->ended && !(group_got_it && getpgid(command->pid) == getpgrp()))
         kill(command->pid, signal);
+    return group_got_it;
 }
 
 void command_reap(struct command *command) {

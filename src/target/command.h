@@ -35,8 +35,8 @@ MUST_USE struct error *command_fork(struct command *command, const struct launch
 MUST_USE struct error *command_release(struct command *command);
 
 // Sees that the command gets a signal that wick got, exactly once: one sent to the whole process group, as a
-// terminal does, has reached it already.
-void command_pass_signal(const struct command *command, int signal);
+// terminal does, has reached it already. Returns whether that was so.
+bool command_pass_signal(const struct command *command, int signal);
 
 // Collects the status of a command that has exited. Calling this earlier would steal the ptrace engine's stops.
 void command_reap(struct command *command);

@@ -124,12 +124,10 @@ void target_add_mapping(struct target *target, const struct mapping *mapping) {
     note_change(target, mappings_add(&target->world->mappings, &target->process, mapping));
 }
 
-bool target_refresh(struct target *target, struct process_stat *stat) {
-    if (!procfs_read_stat(target->process.pid, stat) || stat->start_ticks != target->start_ticks)
-        return false;
-    if (!target->is_kernel_thread)
-        read_surroundings(target);
-    return true;
+bool target_refresh(struct target *target) {
+    struct placement before = target->placement;
+    read_surroundings(target);
+    return memcmp(&before, &target->placement, sizeof before) != 0;
 }
 
 bool target_is_gone(const struct target *target) {

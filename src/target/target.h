@@ -49,8 +49,8 @@ void target_exec(struct target *target, const char *name);
 void target_read_mappings(struct target *target, bool only_gaps);
 void target_add_mapping(struct target *target, const struct mapping *mapping);
 
-// Reads its name, user and cgroup again. Returns false if the pid is no longer this process's.
-bool target_refresh(struct target *target, struct process_stat *stat);
+// Reads its user and cgroup again, which can change without an exec. Returns whether its placement did.
+bool target_refresh(struct target *target);
 
 // Whether it has exited, zombie or not.
 bool target_is_gone(const struct target *target);

@@ -50,7 +50,7 @@ void vms_attach(struct target *target, int64_t now) {
         const struct vm_slot *slot = &target->vms[i];
         bool is_due = slot->result == ATTACH_RETRY ? now >= slot->next_try
                                                    : slot->result == ATTACH_ABSENT && target->wants_attach;
-        if (is_due && runtimes[i] && (runtimes[i]->shares_process || !walk_is_taken(target)))
+        if (is_due && (runtimes[i]->shares_process || !walk_is_taken(target)))
             try_attach(target, i, NULL, now);
     }
     target->wants_attach = false;
