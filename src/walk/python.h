@@ -60,12 +60,12 @@ WALK_FUNCTION int python_emit_frame(struct walk *walk) {
     uint32_t start = layout->code_first_line & ~7U;
     if (!walk_read(walk, code + start, state->words, PYTHON_CODE_WORDS * 8))
         return false;
-    uint64_t stamp =
-        python_code_stamp(python_word(state, layout->code_file - start), python_word(state, layout->code_name - start),
-                          python_word(state, layout->code_lines - start));
+    uint32_t first_line = (uint32_t)python_field(state, layout->code_first_line - start);
+    uint64_t stamp = python_code_stamp(python_word(state, layout->code_file - start),
+                                       python_word(state, layout->code_lines - start), first_line);
     struct walk_frame *frame = walk_emit(walk, WALK_FRAME_PYTHON, code, stamp);
     frame->extra = (uint32_t)instruction;
-    frame->variant = (uint16_t)python_field(state, layout->code_first_line - start);
+    frame->variant = python_name_mark(python_word(state, layout->code_name - start), first_line);
     frame->is_return = false;
     return true;
 }

@@ -66,15 +66,23 @@ struct python_state {
     uint64_t words[PYTHON_FRAME_WORDS];
 };
 
-// A WALK_FRAME_PYTHON has the code object's address, its python_code_stamp() as `detail`, the low bits of its first
-// line as `variant`, and the offset of the current instruction as `extra`: f_lasti to 3.10, and then bytes.
+// A WALK_FRAME_PYTHON has the code object's address, its python_code_stamp() as `detail`, its python_name_mark() as
+// `variant`, and the offset of the current instruction as `extra`: f_lasti to 3.10, and then bytes.
 //
-// Code objects are freed and their memory is used again, so a name is good only while the stamp matches. Its low bits
-// are the address of the file's name, which mostly outlives the code.
+// Code objects are freed and their memory is used again, so a name is good only while both match. They also tell
+// something of code that is gone: the stamp's low bits are the address of its file's name, which mostly outlives it.
 #define PYTHON_STAMP_FILE_BITS 48
+#define PYTHON_MARK_ON_LINE_ONE 0x8000
 
-static inline __attribute__((always_inline, unused)) uint64_t python_code_stamp(uint64_t file, uint64_t name,
-                                                                                uint64_t lines) {
-    const uint64_t golden_ratio = 0x9e3779b97f4a7c15U;
-    return file ^ ((name + (lines << 17)) * golden_ratio >> PYTHON_STAMP_FILE_BITS << PYTHON_STAMP_FILE_BITS);
+static inline __attribute__((always_inline, unused)) uint64_t python_16_bit_hash(uint64_t value) {
+    return value * 0x9e3779b97f4a7c15U >> 48; // the golden ratio
+}
+
+static inline __attribute__((always_inline, unused)) uint64_t python_code_stamp(uint64_t file, uint64_t lines,
+                                                                                uint32_t first_line) {
+    return file ^ python_16_bit_hash(lines ^ (uint64_t)first_line << 32) << PYTHON_STAMP_FILE_BITS;
+}
+
+static inline __attribute__((always_inline, unused)) uint16_t python_name_mark(uint64_t name, uint32_t first_line) {
+    return (uint16_t)(python_16_bit_hash(name) >> 1 | (first_line == 1 ? PYTHON_MARK_ON_LINE_ONE : 0));
 }

@@ -60,8 +60,8 @@ static bool read_head(const struct python_image *image, const struct walk_frame 
     bool is_alive =
         image->offsets.is_free_threaded || (words[0] != 0 && (words[0] >> 32 == 0 || image->version.minor >= 14));
     return is_alive && words[image->offsets.header_size / 8 - 1] == image->code_type &&
-           (uint16_t)head->first_line == frame->variant &&
-           python_code_stamp(head->file, head->name, head->lines) == frame->detail;
+           python_name_mark(head->name, head->first_line) == frame->variant &&
+           python_code_stamp(head->file, head->lines, head->first_line) == frame->detail;
 }
 
 static struct code *read_code(const struct python_image *image, const struct walk_frame *frame) {
@@ -122,6 +122,10 @@ static struct code *find_code(struct python_codes *codes, const struct python_im
         python_codes_free(codes);
     else
         free_code(known);
+    if (str_is(buffer_str(&code->own_name), "<module>")) {
+        codes->has_module_mark = true;
+        codes->module_mark = frame->variant | PYTHON_MARK_ON_LINE_ONE;
+    }
     qualify(image, code);
     code->checked_ns = time_ns;
     map_put_pointer(&codes->by_identity, identity, code);
@@ -137,7 +141,9 @@ static struct named_frame name_freed_code(struct python_codes *codes, const stru
         !str_ends_with(buffer_str(&codes->file), ".py"))
         return named;
     named.file = buffer_text(&codes->file);
-    if (frame->variant == 1) {
+    bool is_module = codes->has_module_mark ? (frame->variant | PYTHON_MARK_ON_LINE_ONE) == codes->module_mark
+                                            : (frame->variant & PYTHON_MARK_ON_LINE_ONE) != 0;
+    if (is_module) {
         named.function = "<module>";
         named.role = ROLE_CODE;
     }

@@ -9,7 +9,9 @@
 // All zeros is an empty one.
 struct python_codes {
     struct map by_identity;
-    struct buffer file; // of the last frame whose code had been freed
+    bool has_module_mark;
+    uint16_t module_mark; // of the name "<module>", which all modules share
+    struct buffer file;   // of the last frame whose code had been freed
 };
 
 // A frame whose code was freed before it could be read is "[unknown Python function]".
