@@ -23,7 +23,7 @@ WALK_INLINE bool hotspot_opcode_in(uint64_t opcode, uint64_t word0, uint64_t wor
 }
 
 // The length of a ModRM byte with its SIB byte and displacement. `bytes` starts with it.
-WALK_FUNCTION uint64_t hotspot_operand_length(uint64_t bytes) {
+WALK_INLINE uint64_t hotspot_operand_length(uint64_t bytes) {
     uint64_t mode = bytes >> 6 & 3;
     if (mode == 3)
         return 1;

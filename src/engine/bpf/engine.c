@@ -113,7 +113,8 @@ static struct error *prepare(struct bpf_engine *bpf, const struct engine_options
         if (!bpf->delivery.images.uses_trigger[trigger])
             continue;
         TRY(programs_load_walker(&bpf->programs, trigger, WALK_RUNTIME_NONE));
-        TRY(programs_load_walker(&bpf->programs, trigger, likely_runtime(options->command)));
+        // If this one is rejected, that is reported when a process needs it.
+        error_free(programs_load_walker(&bpf->programs, trigger, likely_runtime(options->command)));
     }
     int ring = programs_map(&bpf->programs, "ring");
     TRY(record_ring_open(&bpf->delivery.ring, ring, program_options.ring_size));

@@ -162,22 +162,32 @@ static struct error *update_mappings(struct images *images, struct image *image)
     return NULL;
 }
 
-static struct error *update_runtime(struct images *images, struct image *image) {
-    const struct walk_process *walk = image->process->walk;
+static struct error *load_walkers(struct images *images, const struct image *image, enum walk_runtime runtime) {
     for (enum walk_trigger trigger = 0; trigger < TRIGGER_COUNT; trigger++) {
         if (images->uses_trigger[trigger] || (trigger == TRIGGER_PROBE && image->wants_probe_stacks))
-            TRY(programs_load_walker(images->programs, trigger, walk->runtime));
+            TRY(programs_load_walker(images->programs, trigger, runtime));
     }
+    return NULL;
+}
+
+// A process whose runtime's walker is rejected is walked as a native one.
+static struct error *update_runtime(struct images *images, struct image *image) {
+    static const struct walk_process native;
+    const struct walk_process *walk = image->process->walk;
+    struct error *error = images->is_rejected[walk->runtime] ? NULL : load_walkers(images, image, walk->runtime);
+    images->is_rejected[walk->runtime] |= error != NULL;
+    if (images->is_rejected[walk->runtime])
+        walk = &native;
     // Both are plain copies, so their padding is equal too.
     if (memcmp((const char *)walk, (const char *)&image->sent.process, sizeof *walk) != 0) {
         memcpy(&image->sent.process, walk, sizeof *walk);
         image->sent.revision = ++images->last_revision;
     }
-    return NULL;
+    return error_wrap(error, "managed frames will be missing");
 }
 
 static struct error *send_image(struct images *images, struct image *image) {
-    TRY(update_runtime(images, image));
+    struct error *rejection = update_runtime(images, image);
     struct node_run old_nodes = mapping_nodes(image);
     table_vector old_tables = image->tables;
     image->tables = (table_vector){0};
@@ -194,7 +204,7 @@ static struct error *send_image(struct images *images, struct image *image) {
     release_tables(images, &old_tables);
     image->sent_ns = (uint64_t)clock_ns(CLOCK_MONOTONIC);
     image->is_changed = false;
-    return error;
+    return error_first(rejection, error);
 }
 
 struct error *images_flush(struct images *images) {

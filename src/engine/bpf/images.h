@@ -40,7 +40,8 @@ struct image {
 struct images {
     struct programs *programs;
     int map;
-    bool uses_trigger[TRIGGER_COUNT]; // for every process; one with probes uses TRIGGER_PROBE too
+    bool uses_trigger[TRIGGER_COUNT];     // for every process; one with probes uses TRIGGER_PROBE too
+    bool is_rejected[WALK_RUNTIME_COUNT]; // the kernel will not take that runtime's walker
     bool has_twin_timers;
     struct tables tables;
     struct map by_pid;
