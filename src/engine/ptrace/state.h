@@ -121,7 +121,7 @@ void family_adopt_orphans(struct ptrace_engine *engine);
 bool family_forget(struct followed_process *process);
 
 // ticker.c
-void *ticker_run(void *engine);
+void *ticker_run(void *argument); // takes the engine
 
 // tracers.c
 void tracers_lend(struct ptrace_engine *engine, struct followed_thread *thread);

@@ -109,7 +109,7 @@ void python_threads_free(struct python_threads *threads) {
 }
 
 static bool learn_slot(const struct python_image *image, uint64_t state, int32_t from, int32_t to, int32_t *slot) {
-    uint64_t words[MAX(PYTHON_SLOTS_BELOW, PYTHON_SLOTS_ABOVE) / 8];
+    uint64_t words[(PYTHON_SLOTS_BELOW + PYTHON_SLOTS_ABOVE) / 8];
     uint64_t pointer = python_read_pointer(image, state + image->offsets.walk.thread_id);
     if (*slot != 0 || !process_read(image->process, pointer + (uint64_t)(int64_t)from, words, (size_t)(to - from)))
         return false;
