@@ -184,7 +184,7 @@ static struct error *report_process(pid_t pid, struct buffer *out) {
     report_runtimes(target, out);
     report_objects(&target->process, out);
     VECTOR_FOR_EACH(warning, &inspection.warnings)
-        report(out, "no", "warning", "%s", *warning);
+        report(out, "note", "limit", "%s", *warning);
     return NULL;
 }
 

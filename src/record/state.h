@@ -97,8 +97,8 @@ struct subject *subjects_for_sample(struct recorder *recorder, pid_t pid, const 
 void subjects_settle(struct recorder *recorder, struct subject *subject);
 void subjects_finish(struct recorder *recorder, struct subject *subject);
 void subjects_remove(struct recorder *recorder, struct subject *subject);
-void subjects_on_event(void *recorder, const struct process_event *event);
-void subjects_on_probe(void *recorder, const struct probe_hit *hit);
+void subjects_on_event(void *context, const struct process_event *event);
+void subjects_on_probe(void *context, const struct probe_hit *hit);
 // Notices an exit that the engine did not report.
 void subjects_check_alive(struct recorder *recorder, struct subject *subject);
 
@@ -115,10 +115,10 @@ labels_id labels_of_thread(struct recorder *recorder, struct subject *subject, p
 void labels_forget(struct subject *subject);
 void labels_drop_idle_threads(struct subject *subject, int64_t now);
 
-// samples.c
-void samples_on_raw(void *recorder, const struct raw_sample *sample);
-void samples_on_runtime(void *recorder, const struct runtime_sample *sample);
-void samples_on_lost(void *recorder, uint64_t count);
+// samples.c. A sink's `context`, here and above, is the recorder.
+void samples_on_raw(void *context, const struct raw_sample *sample);
+void samples_on_runtime(void *context, const struct runtime_sample *sample);
+void samples_on_lost(void *context, uint64_t count);
 
 // process_events.c
 void record_exec(struct recorder *recorder, struct subject *subject, const struct process_event *event);

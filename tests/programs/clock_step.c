@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc uses reserved names
 int clock_gettime(clockid_t clock, struct timespec *time) {
     char text[32] = "";
     const char *path = clock == CLOCK_REALTIME ? getenv("CLOCK_STEP") : NULL;
