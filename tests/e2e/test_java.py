@@ -15,6 +15,10 @@ def whole_percent(stacks):
     return 100 - stacks.percent("[truncated")
 
 
+def row_of(profile, name):
+    return next(row for row in wick_json("top", profile, "-n", 10_000)["rows"] if row["name"] == name)
+
+
 def assert_split(profile, printed):
     spent = [int(ns) for ns in printed.split()]
     everything = fold(profile)
@@ -43,6 +47,8 @@ def test_a_launched_jvm_shows_its_known_split(version, engine, tmp_path):
     result = record(engine, profile, *RATE, "--", *jdk.java("Split", jdk.jni_library(), 1.5))
     assert_split(profile, result.stdout)
     assert_lines(profile)
+    assert row_of(profile, "Split.mix")["inlined"] > 0.5 * row_of(profile, "Split.mix")["total"]
+    assert row_of(profile, "Split.arithmetic")["tiers"]["optimized"] > 0
     assert "warning" not in result.stderr
 
 
@@ -58,12 +64,14 @@ def test_an_attached_jvm_shows_its_known_split(engine, tmp_path):
     assert_split(profile, printed)
 
 
-@pytest.mark.parametrize("tier", ["-Xint", "-XX:TieredStopAtLevel=1"])
-def test_lines_in_the_lower_tiers_of_a_jvm_that_a_script_starts(tier, tmp_path):
+@pytest.mark.parametrize(("option", "tier"), [("-Xint", "interpreted"), ("-XX:TieredStopAtLevel=1", "baseline")])
+def test_lines_in_the_lower_tiers_of_a_jvm_that_a_script_starts(option, tier, tmp_path):
     jdk, profile = system_jdk(), tmp_path / "split.wick"
-    command = jdk.java(tier, "Split", jdk.jni_library(), 0.8)
+    command = jdk.java(option, "Split", jdk.jni_library(), 0.8)
     record("ptrace", profile, *RATE, "--", "sh", "-c", '"$@"; true', "sh", *command)
     assert_lines(profile)
+    arithmetic = row_of(profile, "Split.arithmetic")
+    assert arithmetic["tiers"][tier] > 0.5 * arithmetic["total"]
 
 
 CALLERS = {

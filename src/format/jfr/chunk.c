@@ -72,9 +72,7 @@ uint64_t jfr_read_field(const struct jfr_field *field, struct cursor *cursor) {
         return jfr_read_value(field, cursor);
     uint64_t offset = cursor_offset(cursor);
     if (field->is_array && !field->is_constant && field->type->is_all_numbers) {
-        uint64_t count = (uint32_t)jfr_number(cursor) * field->type->fields.count;
-        while (count-- > 0 && !cursor->failed)
-            jfr_number(cursor);
+        jfr_skip_numbers(cursor, (uint32_t)jfr_number(cursor) * field->type->fields.count);
         return offset;
     }
     struct jfr_values values;

@@ -18,8 +18,7 @@ struct jfr_chunk {
     struct jfr_type *string_type; // may be NULL
     bool has_native_frames;       // async-profiler wrote it
     uint64_t missing_constants;   // how many times a key has been in no pool
-    struct interner frame_keys; // the method, line and type of each frame met,
-    u32_vector frames; // and its frame_id
+    struct jfr_stacks *stacks;    // see stacks.h
 };
 
 // A pool maps a key to this: where the constant is, and what it has been turned into.

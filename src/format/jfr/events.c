@@ -1,9 +1,11 @@
 #include "format/jfr/events.h"
 
+#include "base/hash.h"
 #include "base/units.h"
 #include "codec/java_names.h"
 #include "format/jfr/constants.h"
 #include "format/jfr/fields.h"
+#include "format/jfr/stacks.h"
 
 enum sample_rule {
     AS_GIVEN,
@@ -58,15 +60,24 @@ enum {
     MAX_PLANNED_FIELDS = 16 // those that fill slots come first in every event
 };
 
+// Samples that are alike in the keys of their thread, stack and class.
+struct tally {
+    uint64_t thread, stack, class;
+    uint64_t count, weight, bytes;
+};
+
 struct jfr_plan {
     string_id name;
     const struct jfr_field *fields[SLOT_COUNT]; // NULL where the type has none
-    uint8_t positions[SLOT_COUNT];
-    size_t field_count; // how many must be read to fill them
+    uint8_t positions[SLOT_COUNT]; // among the values read, which count from one: the first stands for no field
+    size_t field_count;            // how many must be read to fill them
     const struct sampler *sampler;
     const char *kind_name, *unit;
     kind_id kind;   // NO_KIND until its first sample
     int64_t period; // what the weight is multiplied by
+    // Where times are not kept, samples are summed up here before their keys are looked up.
+    VECTOR(struct tally) tallies;
+    struct id_index tally_index;
 };
 
 void jfr_read_setting(struct jfr_chunk *chunk, struct jfr_settings *settings, const struct jfr_type *type,
@@ -82,7 +93,8 @@ void jfr_read_setting(struct jfr_chunk *chunk, struct jfr_settings *settings, co
     // The JDK writes "20 ms". async-profiler writes ns, and 0 for its default.
     int64_t period = 0;
     struct str number = str_take_word(&value);
-    AUTO_FREE char *duration = xasprintf("%.*s%.*s", STR_ARG(number), STR_ARG(value.length ? str_trim(value) : STR("ns")));
+    AUTO_FREE char *duration =
+        xasprintf("%.*s%.*s", STR_ARG(number), STR_ARG(value.length ? str_trim(value) : STR("ns")));
     error_free(parse_duration(duration, &period));
     if (is_execution && str_is(name, "interval"))
         settings->execution_period_ns = period > 0 ? period : 10 * MILLISECOND;
@@ -99,7 +111,7 @@ static void plan_slot(struct jfr_plan *plan, const struct jfr_type *type, enum s
     if (index >= MAX_PLANNED_FIELDS || type->fields.items[index].is_array)
         return;
     plan->fields[slot] = &type->fields.items[index];
-    plan->positions[slot] = (uint8_t)index;
+    plan->positions[slot] = (uint8_t)(index + 1);
     plan->field_count = MAX(plan->field_count, index + 1);
 }
 
@@ -179,9 +191,19 @@ static kind_id kind_of(struct profile *profile, struct jfr_plan *plan) {
     return plan->kind;
 }
 
+static labels_id labels_of(struct jfr_chunk *chunk, const struct jfr_plan *plan, uint64_t thread) {
+    return thread ? jfr_thread_labels(chunk, plan->fields[THREAD], thread) : chunk->process_labels;
+}
+
+static int64_t time_of(const struct jfr_chunk *chunk, const struct jfr_plan *plan, const uint64_t *values,
+                       enum slot slot) {
+    return plan->fields[slot] ? jfr_time(chunk, plan->fields[slot], values[plan->positions[slot]]) : NO_TIME;
+}
+
 static void add_wait(struct profile *profile, struct jfr_plan *plan, struct sample sample, bool is_contended) {
     if (profile->keep & KEEP_LABELS)
-        sample.labels = profile_with_label(profile, sample.labels, "state", is_contended ? STR("blocked") : STR("idle"));
+        sample.labels =
+            profile_with_label(profile, sample.labels, "state", is_contended ? STR("blocked") : STR("idle"));
     if (is_contended) {
         sample.kind = (uint16_t)kind_of(profile, plan);
         profile_add_sample(profile, sample);
@@ -190,22 +212,27 @@ static void add_wait(struct profile *profile, struct jfr_plan *plan, struct samp
     profile_add_sample(profile, sample);
 }
 
-static void add_sample(struct jfr_chunk *chunk, struct jfr_plan *plan, const uint64_t *values, struct sample sample) {
+static void add_sample(struct jfr_chunk *chunk, struct jfr_settings *settings, struct jfr_plan *plan,
+                       const struct tally *tally, int64_t time) {
     struct profile *profile = chunk->profile;
     enum sample_rule rule = plan->sampler->rule;
-    const struct jfr_field *weight_field = plan->fields[WEIGHT];
-    int64_t weight = weight_field ? (int64_t)values[plan->positions[WEIGHT]] : 1;
-    if (weight_field && weight_field->meaning == JFR_TIMESPAN)
-        weight = jfr_time(chunk, weight_field, (uint64_t)weight);
-    weight = MAX(weight, 0);
-    sample.weight = (amount)weight * plan->period;
-    sample.count = rule == WALL ? (uint64_t)weight : 1;
-    if (plan->fields[BYTES] && (int64_t)values[plan->positions[BYTES]] > 0)
-        sample.bytes = values[plan->positions[BYTES]];
-    if (sample.stack == ROOT_STACK)
-        sample.stack =
-            profile_push(profile, ROOT_STACK, profile_add_named_frame(profile, STR("[no stack]"), FRAME_OTHER, ROLE_TRUNCATED));
-    string_id class_name = plan->fields[CLASS] ? jfr_text(chunk, plan->fields[CLASS], values[plan->positions[CLASS]]) : 0;
+    struct sample sample = {
+        .time = time,
+        .stack = tally->stack ? jfr_stack(chunk, plan->fields[STACK], tally->stack) : ROOT_STACK,
+        .labels = labels_of(chunk, plan, tally->thread),
+        .weight = (amount)tally->weight * plan->period,
+        .count = rule == WALL ? tally->weight : tally->count,
+        .bytes = tally->bytes,
+    };
+    if (sample.stack == ROOT_STACK && chunk->is_cut && tally->stack) {
+        settings->lost_to_cut += tally->count;
+        return;
+    }
+    if (sample.stack == ROOT_STACK) {
+        frame_id frame = profile_add_named_frame(profile, STR("[no stack]"), FRAME_OTHER, ROLE_TRUNCATED);
+        sample.stack = profile_push(profile, ROOT_STACK, frame);
+    }
+    string_id class_name = plan->fields[CLASS] ? jfr_text(chunk, plan->fields[CLASS], tally->class) : 0;
     if (rule >= CONTENDED) {
         add_wait(profile, plan, sample,
                  rule == CONTENDED || (rule == PARK && java_class_is_lock(profile_string(profile, class_name))));
@@ -219,13 +246,49 @@ static void add_sample(struct jfr_chunk *chunk, struct jfr_plan *plan, const uin
     profile_add_sample(profile, sample);
 }
 
+static struct tally tally_of(const struct jfr_chunk *chunk, const struct jfr_plan *plan, const uint64_t *values) {
+    const struct jfr_field *weight_field = plan->fields[WEIGHT];
+    int64_t weight = weight_field ? (int64_t)values[plan->positions[WEIGHT]] : 1;
+    if (weight_field && weight_field->meaning == JFR_TIMESPAN)
+        weight = jfr_time(chunk, weight_field, (uint64_t)weight);
+    return (struct tally){
+        .thread = chunk->profile->keep & KEEP_LABELS ? values[plan->positions[THREAD]] : 0,
+        .stack = values[plan->positions[STACK]],
+        .class = values[plan->positions[CLASS]],
+        .count = 1,
+        .weight = (uint64_t)MAX(weight, 0),
+        .bytes = (uint64_t)MAX((int64_t)values[plan->positions[BYTES]], 0),
+    };
+}
+
+static void sum_up(struct jfr_plan *plan, struct tally tally) {
+    uint64_t hash = hash_u64(tally.stack ^ tally.class << 20 ^ tally.thread << 44);
+    struct id_probe probe = id_index_probe(&plan->tally_index, hash);
+    for (uint32_t id; id_probe_next(&probe, &id);) {
+        struct tally *sum = &plan->tallies.items[id];
+        if (sum->stack == tally.stack && sum->class == tally.class && sum->thread == tally.thread) {
+            sum->count++;
+            sum->weight += tally.weight;
+            sum->bytes += tally.bytes;
+            return;
+        }
+    }
+    id_index_add(&plan->tally_index, &probe, (uint32_t)plan->tallies.count);
+    vector_push(&plan->tallies, tally);
+}
+
 static bool keep_event(struct jfr_chunk *chunk, const struct jfr_type *type, const uint64_t *values,
-                       const struct sample *sample, struct cursor body) {
+                       struct cursor body) {
     const struct jfr_plan *plan = type->plan;
-    struct event event = {.time = sample->time, .type = plan->name, .labels = sample->labels, .stack = sample->stack};
-    if (plan->fields[DURATION])
-        event.duration = jfr_time(chunk, plan->fields[DURATION], values[plan->positions[DURATION]]);
-    event.duration = MAX(event.duration, 0);
+    uint64_t stack = values[plan->positions[STACK]];
+    int64_t duration = time_of(chunk, plan, values, DURATION);
+    struct event event = {
+        .time = time_of(chunk, plan, values, TIME),
+        .duration = MAX(duration, 0),
+        .type = plan->name,
+        .labels = labels_of(chunk, plan, values[plan->positions[THREAD]]),
+        .stack = stack ? jfr_stack(chunk, plan->fields[STACK], stack) : ROOT_STACK,
+    };
     AUTO_VECTOR jfr_field_vector fields = {0};
     VECTOR_FOR_EACH(field, &type->fields) {
         if (field == plan->fields[TIME] || field == plan->fields[DURATION] || field == plan->fields[STACK])
@@ -243,22 +306,30 @@ bool jfr_add_event(struct jfr_chunk *chunk, struct jfr_settings *settings, const
     struct jfr_plan *plan = type->plan;
     unsigned keep = chunk->profile->keep;
     const struct cursor start = *body;
-    uint64_t values[MAX_PLANNED_FIELDS];
-    for (size_t i = 0; i < plan->field_count; i++)
-        values[i] = type->is_all_numbers ? jfr_number(body) : jfr_read_field(&type->fields.items[i], body);
+    uint64_t values[1 + MAX_PLANNED_FIELDS];
+    values[0] = 0;
+    if (type->is_all_numbers)
+        jfr_numbers(body, chunk->bytes.end, values + 1, plan->field_count);
+    for (size_t i = 0; !type->is_all_numbers && i < plan->field_count; i++)
+        values[i + 1] = jfr_read_field(&type->fields.items[i], body);
     if (body->failed)
         return false;
-    struct sample sample = {.time = NO_TIME, .labels = chunk->process_labels};
-    if (plan->fields[TIME] && keep & (KEEP_TIMES | KEEP_EVENTS))
-        sample.time = jfr_time(chunk, plan->fields[TIME], values[plan->positions[TIME]]);
-    if (plan->fields[THREAD] && keep & (KEEP_LABELS | KEEP_EVENTS))
-        sample.labels = jfr_thread_labels(chunk, plan->fields[THREAD], values[plan->positions[THREAD]]);
-    uint64_t stack_key = plan->fields[STACK] ? values[plan->positions[STACK]] : 0;
-    if (stack_key)
-        sample.stack = jfr_stack(chunk, plan->fields[STACK], stack_key);
-    if (plan->sampler && chunk->is_cut && stack_key && sample.stack == ROOT_STACK)
-        settings->lost_to_cut++;
-    else if (plan->sampler)
-        add_sample(chunk, plan, values, sample);
-    return !(keep & KEEP_EVENTS) || keep_event(chunk, type, values, &sample, start);
+    if (plan->sampler) {
+        struct tally tally = tally_of(chunk, plan, values);
+        if (keep & KEEP_TIMES)
+            add_sample(chunk, settings, plan, &tally, time_of(chunk, plan, values, TIME));
+        else
+            sum_up(plan, tally);
+    }
+    return !(keep & KEEP_EVENTS) || keep_event(chunk, type, values, start);
+}
+
+void jfr_finish_events(struct jfr_chunk *chunk, struct jfr_settings *settings, struct jfr_plan *plans) {
+    for (struct jfr_plan *plan = plans; plan < plans + chunk->metadata.types.count; plan++) {
+        VECTOR_FOR_EACH(tally, &plan->tallies)
+            add_sample(chunk, settings, plan, tally, NO_TIME);
+        vector_free(&plan->tallies);
+        id_index_free(&plan->tally_index);
+    }
+    free(plans);
 }

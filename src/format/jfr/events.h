@@ -15,10 +15,12 @@ struct jfr_settings {
 void jfr_read_setting(struct jfr_chunk *chunk, struct jfr_settings *settings, const struct jfr_type *type,
                       struct cursor body);
 
-// Decides what to do with each type of event in the chunk, whose `event_count`s are known. The caller frees the
-// result after the chunk's last event.
+// Decides what to do with each type of event in the chunk, whose `event_count`s are known.
 struct jfr_plan *jfr_plan_events(struct jfr_chunk *chunk, struct jfr_settings *settings);
 
 // `type` has a `plan`. False if the event is damaged.
 bool jfr_add_event(struct jfr_chunk *chunk, struct jfr_settings *settings, const struct jfr_type *type,
                    struct cursor *body);
+
+// Adds the samples that were being summed up, and frees the plans.
+void jfr_finish_events(struct jfr_chunk *chunk, struct jfr_settings *settings, struct jfr_plan *plans);

@@ -1,7 +1,7 @@
 // JDK Flight Recorder's files, which async-profiler also writes: a run of chunks, each read by its own metadata.
 #include "format/format.h"
-#include "format/jfr/constants.h"
 #include "format/jfr/events.h"
+#include "format/jfr/stacks.h"
 
 #include <inttypes.h>
 
@@ -18,7 +18,7 @@ enum {
 struct reader {
     struct jfr_chunk chunk;
     struct jfr_settings settings;
-    struct str parsed_metadata;               // the bytes that chunk.metadata came from
+    struct str parsed_metadata;                // the bytes that chunk.metadata came from
     struct jfr_type *quick_types[QUICK_TYPES]; // by id: the JVM's own events have small ones
     uint64_t metadata_offset;
     int64_t duration_ns;
@@ -115,8 +115,6 @@ static struct error *read_metadata(struct reader *reader) {
         map_clear(&(*type)->pool);
         (*type)->event_count = 0;
     }
-    interner_free(&chunk->frame_keys);
-    chunk->frames.count = 0;
     chunk->string_type = jfr_type_named(&chunk->metadata, "java.lang.String");
     chunk->has_native_frames = jfr_type_named(&chunk->metadata, "profiler.Log") != NULL;
     return NULL;
@@ -159,7 +157,7 @@ static struct error *read_chunk(struct reader *reader, struct str rest) {
     TRY(read_header(reader, rest));
     TRY(read_metadata(reader));
     survey(reader);
-    AUTO_FREE struct jfr_plan *plans = jfr_plan_events(chunk, &reader->settings);
+    struct jfr_plan *plans = jfr_plan_events(chunk, &reader->settings);
     struct cursor events = jfr_cursor_at(chunk, HEADER_SIZE);
     struct cursor body;
     for (uint64_t id; next_event(&events, &id, &body);) {
@@ -167,6 +165,8 @@ static struct error *read_chunk(struct reader *reader, struct str rest) {
         if (type && type->plan)
             reader->damaged_events += !jfr_add_event(chunk, &reader->settings, type, &body);
     }
+    jfr_finish_events(chunk, &reader->settings, plans);
+    jfr_free_stacks(chunk);
     int64_t end = 0;
     profile_cover_time(chunk->profile, chunk->start_ns);
     if (!chunk->is_cut && !__builtin_add_overflow(chunk->start_ns, reader->duration_ns, &end))
@@ -188,7 +188,8 @@ static struct error *read_chunks(struct reader *reader, struct input *input, str
             break;
         }
         if (reader->chunk.is_cut)
-            input_warn(input, "chunk %zu is cut short; read its whole events, less %" PRIu64 " samples whose stacks are lost",
+            input_warn(input,
+                       "chunk %zu is cut short; read its whole events, less %" PRIu64 " samples whose stacks are lost",
                        whole + 1, reader->settings.lost_to_cut);
         reader->settings.lost_to_cut = 0;
         rest = str_skip(rest, cursor_left(&reader->chunk.bytes));
@@ -206,8 +207,6 @@ static struct error *read_jfr(struct input *input, const struct read_options *op
     profile->has_wall_clock = true;
     struct error *error = read_chunks(&reader, input, file);
     jfr_metadata_free(&reader.chunk.metadata);
-    interner_free(&reader.chunk.frame_keys);
-    vector_free(&reader.chunk.frames);
     return error;
 }
 

@@ -3,9 +3,9 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
-#include "base/cursor.h"
 #include "base/map.h"
 #include "base/vector.h"
+#include "format/jfr/numbers.h"
 
 enum jfr_encoding {
     JFR_RECORD,
@@ -28,7 +28,9 @@ enum jfr_meaning {
 
 // What a type's constants are remembered as.
 enum jfr_cache {
-JFR_CACHES_TEXT, JFR_CACHES_LABELS, JFR_CACHES_STACK,
+    JFR_CACHES_TEXT,
+    JFR_CACHES_LABELS,
+    JFR_CACHES_STACK,
 };
 
 struct jfr_field {
@@ -70,19 +72,6 @@ struct jfr_type *jfr_type_named(const struct jfr_metadata *metadata, const char 
 
 #define JFR_NO_FIELD SIZE_MAX
 size_t jfr_field_index(const struct jfr_type *type, const char *name);
-
-// Like LEB128, except that a ninth byte has eight bits.
-static inline uint64_t jfr_number(struct cursor *cursor) {
-    uint64_t value = 0;
-    for (unsigned shift = 0; LIKELY(cursor->at < cursor->end); shift += 7) {
-        uint64_t byte = *cursor->at++;
-        if (byte < 0x80 || shift == 56)
-            return value | byte << shift;
-        value |= (byte & 0x7f) << shift;
-    }
-    cursor_fail(cursor);
-    return 0;
-}
 
 // Passes a string, and adds its text to `out` unless that is NULL. If it refers to the pool of strings instead, the
 // result is its key there, and otherwise 0.
