@@ -205,7 +205,7 @@ static void enter_scope(struct naming *naming, struct name_scope *scope) {
 }
 
 static stack_id push_ending(struct profile *profile, stack_id root, enum walk_end end) {
-    if (end == WALK_END_COMPLETE || end == WALK_END_NO_USER_STACK)
+    if (end == WALK_END_COMPLETE)
         return root;
     char name[96];
     snprintf(name, sizeof name, "[truncated: %s]", walk_end_name(end));

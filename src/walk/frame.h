@@ -40,7 +40,6 @@ enum walk_end {
     WALK_END_NO_FRAME_POINTER, // anonymous code that keeps no frame pointer
     WALK_END_RUNTIME_STATE,    // a runtime's structures are unreadable or inconsistent
     WALK_END_RUNTIME_FRAME,    // a managed frame is being built or torn down, or is of an unknown kind
-    WALK_END_NO_USER_STACK,    // the thread is inside exec or exit
     WALK_END_COUNT,
 };
 

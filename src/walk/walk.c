@@ -61,7 +61,6 @@ const char *walk_end_name(enum walk_end end) {
         [WALK_END_NO_FRAME_POINTER] = "no frame pointer",
         [WALK_END_RUNTIME_STATE] = "inconsistent runtime state",
         [WALK_END_RUNTIME_FRAME] = "unknown runtime frame",
-        [WALK_END_NO_USER_STACK] = "in exec or exit",
     };
     return (unsigned)end < WALK_END_COUNT ? names[end] : "unknown reason";
 }

@@ -35,18 +35,12 @@ int on_syscall_return(struct bpf_raw_tracepoint_args *context) {
 
     uint32_t scale = scale_for_duration(thinning_scale(STREAM_IO, now), STREAM_IO, now, duration);
     scale = scale_for_size(scale, bytes, CERTAIN_IO_BYTES);
-    if (!one_in(scale))
-        return 0;
-    uint32_t pid = pid_of(task);
-    struct bpf_image *image = target_image(task, pid);
-    struct job *job = image ? claim_job() : 0;
+    struct job *job = one_in(scale) ? begin_job(RECORD_IO, task, now) : 0;
     if (!job)
         return 0;
-    describe_task(&job->record.head, RECORD_IO, task, pid, now);
     job->record.head.weight = duration * scale;
     job->record.head.value = bytes * scale;
     job->record.since_ns = now - duration;
-    prepare_walk(job, task, image);
     start_walk(job, context, &tracepoint_walkers);
     return 0;
 }

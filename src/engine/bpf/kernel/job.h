@@ -47,33 +47,26 @@ struct job {
     struct cached_rule rules[RULE_CACHE_SIZE];
 };
 
-struct {
-    __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(max_entries, 1); // set by the engine, like the ring's size
-    __uint(key_size, sizeof(uint32_t));
-    __uint(value_size, sizeof(struct job));
-} jobs SEC(".maps");
+#define MAP(name, kind, flags, entries, key_type, value_type) \
+    struct {                                                  \
+        __uint(type, BPF_MAP_TYPE_##kind);                    \
+        __uint(map_flags, flags);                             \
+        __uint(max_entries, entries);                         \
+        __uint(key_size, sizeof(key_type));                   \
+        __uint(value_size, sizeof(value_type));               \
+    } name SEC(".maps")
+
+// The engine sets the sizes of these two.
+MAP(jobs, ARRAY, 0, 1, uint32_t, struct job);
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
     __uint(max_entries, 4096);
 } ring SEC(".maps");
 
-struct {
-    __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __uint(max_entries, 65536);
-    __uint(key_size, sizeof(uint32_t));
-    __uint(value_size, sizeof(union bpf_node));
-} nodes SEC(".maps");
+MAP(nodes, HASH, BPF_F_NO_PREALLOC, 65536, uint32_t, union bpf_node);
 
-struct {
-    __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(map_flags, BPF_F_MMAPABLE);
-    __uint(max_entries, 1);
-    __uint(key_size, sizeof(uint32_t));
-    __uint(value_size, sizeof(struct bpf_status));
-} status SEC(".maps");
+MAP(status, ARRAY, BPF_F_MMAPABLE, 1, uint32_t, struct bpf_status);
 
 char licence[] SEC("license") = "Dual MIT/GPL";
 

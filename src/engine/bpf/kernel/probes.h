@@ -3,13 +3,7 @@
 
 #include "engine/bpf/kernel/targets.h"
 
-struct {
-    __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __uint(max_entries, 16384);
-    __uint(key_size, sizeof(uint64_t));
-    __uint(value_size, sizeof(struct bpf_probe));
-} probes SEC(".maps");
+MAP(probes, HASH, BPF_F_NO_PREALLOC, 16384, uint64_t, struct bpf_probe);
 
 WALK_INLINE uint64_t operand_register(const struct walk_registers *registers, uint8_t reg) {
     return reg < WALK_REGISTER_COUNT ? registers->general[walk_bounded(reg, WALK_REGISTER_COUNT)] : 0;

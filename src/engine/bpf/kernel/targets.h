@@ -9,28 +9,12 @@
 const volatile struct bpf_settings settings;
 
 // By pid.
-struct {
-    __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __uint(max_entries, 32768);
-    __uint(key_size, sizeof(uint32_t));
-    __uint(value_size, sizeof(struct bpf_image));
-} images SEC(".maps");
+MAP(images, HASH, BPF_F_NO_PREALLOC, 32768, uint32_t, struct bpf_image);
 
 // Always zero, and too large for the stack.
-struct {
-    __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(max_entries, 1);
-    __uint(key_size, sizeof(uint32_t));
-    __uint(value_size, sizeof(struct bpf_image));
-} blank_image SEC(".maps");
+MAP(blank_image, ARRAY, 0, 1, uint32_t, struct bpf_image);
 
-struct {
-    __uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
-    __uint(max_entries, 1);
-    __uint(key_size, sizeof(uint32_t));
-    __uint(value_size, sizeof(uint32_t));
-} cgroup SEC(".maps");
+MAP(cgroup, CGROUP_ARRAY, 0, 1, uint32_t, uint32_t);
 
 struct thread {
     uint64_t wait; // when it left the CPU, with WAIT_REPORTED in the lowest bit; 0 while it runs
@@ -45,26 +29,12 @@ struct thread {
 };
 
 // By the address of the task.
-struct {
-    __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __uint(max_entries, 65536);
-    __uint(key_size, sizeof(uint64_t));
-    __uint(value_size, sizeof(struct thread));
-} threads SEC(".maps");
+MAP(threads, HASH, BPF_F_NO_PREALLOC, 65536, uint64_t, struct thread);
 
 // Each holds a walker for every enum walk_runtime that is loaded.
-#define WALKERS(name)                            \
-    struct {                                     \
-        __uint(type, BPF_MAP_TYPE_PROG_ARRAY);   \
-        __uint(max_entries, WALK_RUNTIME_COUNT); \
-        __uint(key_size, sizeof(uint32_t));      \
-        __uint(value_size, sizeof(uint32_t));    \
-    } name SEC(".maps")
-
-WALKERS(timer_walkers);
-WALKERS(tracepoint_walkers);
-WALKERS(probe_walkers);
+MAP(timer_walkers, PROG_ARRAY, 0, WALK_RUNTIME_COUNT, uint32_t, uint32_t);
+MAP(tracepoint_walkers, PROG_ARRAY, 0, WALK_RUNTIME_COUNT, uint32_t, uint32_t);
+MAP(probe_walkers, PROG_ARRAY, 0, WALK_RUNTIME_COUNT, uint32_t, uint32_t);
 
 // A `struct pid` holds a number for each namespace from the machine's first down to its own.
 struct pid_entry {
@@ -218,6 +188,18 @@ WALK_INLINE struct job *claim_job(void) {
     }
     count_lost();
     return 0;
+}
+
+// Takes a job and describes the current task in it. NULL if the task is no target, or no job is free.
+WALK_INLINE struct job *begin_job(enum bpf_record_type type, struct task_struct *task, uint64_t now) {
+    uint32_t pid = pid_of(task);
+    struct bpf_image *image = target_image(task, pid);
+    struct job *job = image ? claim_job() : 0;
+    if (job) {
+        describe_task(&job->record.head, type, task, pid, now);
+        prepare_walk(job, task, image);
+    }
+    return job;
 }
 
 // Hands the job over. It returns only if that fails.

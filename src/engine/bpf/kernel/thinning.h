@@ -22,12 +22,7 @@ struct stream_rate {
     struct stream_load previous;
 };
 
-struct {
-    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, STREAM_COUNT);
-    __uint(key_size, sizeof(uint32_t));
-    __uint(value_size, sizeof(struct stream_rate));
-} rates SEC(".maps");
+MAP(rates, PERCPU_ARRAY, 0, STREAM_COUNT, uint32_t, struct stream_rate);
 
 #define RATE_WINDOW_BITS 26 // 67 ms
 #define EXACT_PER_WINDOW 256

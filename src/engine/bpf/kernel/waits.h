@@ -94,19 +94,13 @@ int on_resume(void *context) {
         return 0;
     uint64_t now = bpf_ktime_get_ns();
     uint32_t scale = scale_for_duration(thread->scale, STREAM_WAITS, now, now - since);
-    if (!one_in(scale))
-        return 0;
-    uint32_t pid = pid_of(task);
-    struct bpf_image *image = target_image(task, pid);
-    struct job *job = image ? claim_job() : 0;
+    struct job *job = one_in(scale) ? begin_job(RECORD_WAIT, task, now) : 0;
     if (!job)
         return 0;
-    describe_task(&job->record.head, RECORD_WAIT, task, pid, now);
     job->record.head.weight = scale;
     job->record.head.value = thread->state;
     job->record.since_ns = since;
     job->record.woken_ns = thread->woken_ns;
-    prepare_walk(job, task, image);
     add_kernel_stack(job, context);
     start_walk(job, context, &tracepoint_walkers);
     return 0;
