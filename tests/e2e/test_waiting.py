@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -85,9 +86,10 @@ def test_frequent_switches_are_sampled_and_rare_long_waits_stay_exact(tmp_path, 
     profile, truth = run("bpf", tmp_path, "offcpu", "switches", env=KERNELS[kernel])
     stacks = fold(profile, "-e", "offcpu")
     # Without the later tracepoint, long waits are found by looking, which a starved recorder may do too late.
-    low, high = (0.7, 1.3) if kernel == "this kernel" else (0.35, 4)
+    is_recent = kernel == "this kernel" and tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (6, 16)
+    low, high = (0.7, 1.3) if is_recent else (0.35, 4)
     assert low < seconds(stacks, "main", "ask_often") / truth["ask_often"] < high
-    if kernel == "this kernel":
+    if is_recent:
         assert seconds(stacks, "main", "rest_rarely") == pytest.approx(truth["rest_rarely"], rel=0.1)
     else:
         assert seconds(stacks, "main", "rest_rarely") > 0.5 * truth["rest_rarely"]
