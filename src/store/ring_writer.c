@@ -166,6 +166,10 @@ static bool is_time_to_seal(const struct ring_writer *ring, int64_t now) {
 
 void ring_writer_add(struct ring_writer *ring, struct profile *profile) {
     int64_t now = clock_ns(CLOCK_BOOTTIME);
+    // The newest segment must end with the newest sample, even when the clock has been put back.
+    if (profile->end < ring->last_end && ring->open_file >= 0)
+        seal_last(ring);
+    ring->last_end = profile->end;
     if (ring->backlog.length == 0)
         ring->backlog_born = ring->last_add;
     ring->last_add = now;

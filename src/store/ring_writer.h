@@ -30,6 +30,7 @@ struct ring_writer {
     VECTOR(struct held_segment) segments;
     uint64_t next_number;
     int64_t last_add; // on CLOCK_BOOTTIME
+    int64_t last_end; // of the last chunk, by the time of day
     uint64_t seals;   // how many there have been
 
     // Chunks that the disk has had no room for. They are tried again with each new one.
