@@ -1,5 +1,7 @@
 #include "store/upload.h"
 
+#include "base/hash.h"
+
 enum {
     MOST_LABELS = 64,
     LONGEST_LABEL = 4096,
@@ -83,6 +85,26 @@ static uint64_t least_period(const struct upload_entry *entries, size_t count) {
     return period == UINT64_MAX ? 0 : period;
 }
 
+static void hash_names(struct upload *upload) {
+    const struct profile *profile = upload->profile;
+    AUTO_FREE uint64_t *strings = xcalloc(profile->strings.entries.count, sizeof(*strings));
+    for (string_id id = 0; id < profile->strings.entries.count; id++)
+        strings[id] = hash_bytes(profile_text(profile, id), profile_string(profile, id).length);
+    VECTOR_FOR_EACH(frame, &profile->frames) {
+        const uint64_t parts[] = {strings[frame->name], strings[frame->file], strings[frame->module],
+                                  frame->line,          frame->kind,          frame->role,
+                                  frame->tier,          frame->flags,         frame->mark};
+        vector_push(&upload->frame_hashes, hash_bytes(parts, sizeof(parts)));
+    }
+    vector_resize(&upload->stack_hashes, profile->stacks.count);
+    uint64_t *stacks = upload->stack_hashes.items;
+    for (stack_id id = 1; id < profile->stacks.count; id++) {
+        struct stack_node node = profile->stacks.items[id];
+        const uint64_t parts[] = {stacks[node.parent], upload->frame_hashes.items[node.frame]};
+        stacks[id] = hash_bytes(parts, sizeof(parts));
+    }
+}
+
 struct error *upload_build(struct upload *upload, uint64_t id, struct profile *profile) {
     *upload = (struct upload){.id = id, .profile = profile};
     if (!profile->samples.count)
@@ -101,6 +123,7 @@ struct error *upload_build(struct upload *upload, uint64_t id, struct profile *p
     VECTOR_FOR_EACH(row, &upload->rows)
         row->period = least_period(upload->entries.items + row->first_entry, row->entry_count);
     vector_free(&profile->samples);
+    hash_names(upload);
     return NULL;
 }
 
@@ -108,6 +131,8 @@ void upload_free(struct upload *upload) {
     profile_free(upload->profile);
     vector_free(&upload->rows);
     vector_free(&upload->entries);
+    vector_free(&upload->frame_hashes);
+    vector_free(&upload->stack_hashes);
     *upload = (struct upload){0};
 }
 
@@ -115,6 +140,7 @@ size_t upload_memory(const struct upload *upload) {
     const struct profile *profile = upload->profile;
     // The tables' indexes and spare room come to about as much again.
     return profile->strings.arena.total + profile->label_sets.arena.total +
+           (upload->frame_hashes.count + upload->stack_hashes.count) * sizeof(uint64_t) +
            2 * (profile->strings.entries.count * sizeof(struct str) + profile->frames.count * sizeof(struct frame) +
                 profile->stacks.count * sizeof(struct stack_node) + upload->rows.count * sizeof(struct upload_row) +
                 upload->entries.count * sizeof(struct upload_entry));

@@ -32,6 +32,8 @@ struct upload {
     struct profile *profile;        // has the names, and no samples
     VECTOR(struct upload_row) rows; // in order of time
     VECTOR(struct upload_entry) entries;
+    // Of their content, by id, so that a store can know a stack without reading its names. ClickHouse stores them.
+    u64_vector frame_hashes, stack_hashes;
 };
 
 // Takes the profile, even on failure. Samples without a time are put at the profile's start, which must be known.

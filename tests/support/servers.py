@@ -140,7 +140,7 @@ class Shard(Engine):
     """One node of Debian's clickhouse-server."""
 
     def __init__(self, folder):
-        folder.mkdir(parents=True)
+        folder.mkdir(parents=True, exist_ok=True)
         super().__init__(folder / "log")
         self.folder, self.native_port = folder, Port()
 

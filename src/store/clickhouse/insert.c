@@ -9,9 +9,7 @@ enum {
 struct batch {
     struct map *written;
     struct buffer frames, stacks, samples;
-    // Of the upload at hand. The hashes are by its ids.
-    const struct profile *profile;
-    u64_vector string_hashes, frame_hashes, stack_hashes;
+    const struct upload *upload; // the one at hand
     u32_vector path;
 };
 
@@ -19,32 +17,7 @@ static void batch_free(struct batch *batch) {
     buffer_free(&batch->frames);
     buffer_free(&batch->stacks);
     buffer_free(&batch->samples);
-    vector_free(&batch->string_hashes);
-    vector_free(&batch->frame_hashes);
-    vector_free(&batch->stack_hashes);
     vector_free(&batch->path);
-}
-
-// These hashes are stored, so they are part of the schema.
-static void hash_names(struct batch *batch, const struct profile *profile) {
-    batch->profile = profile;
-    batch->string_hashes.count = batch->frame_hashes.count = 0;
-    VECTOR_FOR_EACH(text, &profile->strings.entries)
-        vector_push(&batch->string_hashes, hash_bytes(text->data, text->length));
-    const uint64_t *strings = batch->string_hashes.items;
-    VECTOR_FOR_EACH(frame, &profile->frames) {
-        const uint64_t parts[] = {strings[frame->name], strings[frame->file], strings[frame->module],
-                                  frame->line,          frame->kind,          frame->role,
-                                  frame->tier,          frame->flags,         frame->mark};
-        vector_push(&batch->frame_hashes, hash_bytes(parts, sizeof(parts)));
-    }
-    vector_resize(&batch->stack_hashes, profile->stacks.count);
-    uint64_t *stacks = batch->stack_hashes.items;
-    for (stack_id id = 1; id < profile->stacks.count; id++) {
-        struct stack_node node = profile->stacks.items[id];
-        const uint64_t parts[] = {stacks[node.parent], batch->frame_hashes.items[node.frame]};
-        stacks[id] = hash_bytes(parts, sizeof(parts));
-    }
 }
 
 static bool is_first_write(struct batch *batch, uint64_t key) {
@@ -56,15 +29,15 @@ static bool is_first_write(struct batch *batch, uint64_t key) {
 #define FRAME_COLUMNS "day, id, name, file, module, line, kind, role, tier, flags, mark"
 
 static void add_frame(struct batch *batch, int64_t time, frame_id id) {
-    if (!is_first_write(batch, hash_combine(batch->frame_hashes.items[id], (uint64_t)(time / DAY))))
+    if (!is_first_write(batch, hash_combine(batch->upload->frame_hashes.items[id], (uint64_t)(time / DAY))))
         return;
-    const struct frame *frame = &batch->profile->frames.items[id];
+    const struct frame *frame = &batch->upload->profile->frames.items[id];
     struct buffer *out = &batch->frames;
     row_add_day(out, time);
-    row_add_u64(out, batch->frame_hashes.items[id]);
-    row_add_string(out, profile_string(batch->profile, frame->name));
-    row_add_string(out, profile_string(batch->profile, frame->file));
-    row_add_string(out, profile_string(batch->profile, frame->module));
+    row_add_u64(out, batch->upload->frame_hashes.items[id]);
+    row_add_string(out, profile_string(batch->upload->profile, frame->name));
+    row_add_string(out, profile_string(batch->upload->profile, frame->file));
+    row_add_string(out, profile_string(batch->upload->profile, frame->module));
     buffer_add_number(out, frame->line, sizeof(uint32_t));
     const uint8_t traits[] = {frame->kind, frame->role, frame->tier, frame->flags};
     buffer_add_bytes(out, traits, sizeof(traits));
@@ -74,10 +47,10 @@ static void add_frame(struct batch *batch, int64_t time, frame_id id) {
 #define STACK_COLUMNS "day, service, id, frames"
 
 static void add_stack(struct batch *batch, int64_t time, struct str service, stack_id id) {
-    uint64_t hash = batch->stack_hashes.items[id];
+    uint64_t hash = batch->upload->stack_hashes.items[id];
     if (!is_first_write(batch, hash_bytes_seeded(service.data, service.length, hash + (uint64_t)(time / DAY))))
         return;
-    profile_stack_frames(batch->profile, id, &batch->path);
+    profile_stack_frames(batch->upload->profile, id, &batch->path);
     row_add_day(&batch->stacks, time);
     row_add_string(&batch->stacks, service);
     row_add_u64(&batch->stacks, hash);
@@ -85,7 +58,7 @@ static void add_stack(struct batch *batch, int64_t time, struct str service, sta
     while (batch->path.count) { // root first
         frame_id frame = vector_pop(&batch->path);
         add_frame(batch, time, frame);
-        row_add_u64(&batch->stacks, batch->frame_hashes.items[frame]);
+        row_add_u64(&batch->stacks, batch->upload->frame_hashes.items[frame]);
     }
 }
 
@@ -127,13 +100,12 @@ static int compare_entries(const void *left, const void *right) {
     return a[1] != b[1] ? COMPARE(b[1], a[1]) : COMPARE(a[0], b[0]);
 }
 
-static void add_entries(struct batch *batch, const struct upload *upload, const struct upload_row *row,
-                        struct str service) {
+static void add_entries(struct batch *batch, const struct upload_row *row, struct str service) {
     AUTO_FREE struct stored_entry *entries = xcalloc(row->entry_count, sizeof(*entries));
     for (size_t i = 0; i < row->entry_count; i++) {
-        const struct upload_entry *entry = &upload->entries.items[row->first_entry + i];
+        const struct upload_entry *entry = &batch->upload->entries.items[row->first_entry + i];
         add_stack(batch, row->time, service, entry->stack);
-        entries[i] = (struct stored_entry){{batch->stack_hashes.items[entry->stack], entry->sums.count,
+        entries[i] = (struct stored_entry){{batch->upload->stack_hashes.items[entry->stack], entry->sums.count,
                                             upload_extra_weight(row, entry), entry->sums.bytes}};
     }
     qsort(entries, row->entry_count, sizeof(*entries), compare_entries);
@@ -148,7 +120,8 @@ static void add_entries(struct batch *batch, const struct upload *upload, const 
     "day, kind, unit, service, label_keys, label_values, series, time, duration, upload, total_count, total_weight, " \
     "total_bytes, period, stacks, counts, extra_weights, bytes"
 
-static void add_row(struct batch *batch, const struct upload *upload, const struct upload_row *row) {
+static void add_row(struct batch *batch, const struct upload_row *row) {
+    const struct upload *upload = batch->upload;
     const struct profile *profile = upload->profile;
     struct buffer *out = &batch->samples;
     struct str service = str_from(profile_label_text(profile, row->labels, "service"));
@@ -161,7 +134,7 @@ static void add_row(struct batch *batch, const struct upload *upload, const stru
                                 row->sums.weight,    row->sums.bytes,         row->period};
     for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
         row_add_u64(out, numbers[i]);
-    add_entries(batch, upload, row, service);
+    add_entries(batch, row, service);
 }
 
 // In this order, a sample that can be seen always has its stack, and a stack its frames.
@@ -177,9 +150,9 @@ struct error *clickhouse_put(struct clickhouse *clickhouse, struct map *written,
         map_clear(written);
     CLEANUP(batch_free) struct batch batch = {.written = written};
     for (size_t i = 0; i < count; i++) {
-        hash_names(&batch, uploads[i]->profile);
+        batch.upload = uploads[i];
         VECTOR_FOR_EACH(row, &uploads[i]->rows)
-            add_row(&batch, uploads[i], row);
+            add_row(&batch, row);
     }
     struct error *error = insert_all(clickhouse, &batch);
     // Some of what is remembered was never written, and the tables may even have been replaced.

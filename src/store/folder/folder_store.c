@@ -52,9 +52,9 @@ static struct hour_writer *find_writer(const struct folder_store *store, int64_t
 }
 
 static bool is_full(const struct folder_store *store, const struct hour_writer *writer) {
-    return writer->dictionary && (writer->size > MIN(LARGEST_SEGMENT, store->max_size / SEGMENTS_IN_FULL_FOLDER) ||
-                                  writer->dictionary->stacks.count > MOST_STACK_NODES ||
-                                  writer->dictionary->strings.arena.total > MOST_NAME_BYTES);
+    const struct profile *names = writer->encoder.dictionary;
+    return names && (writer->size > MIN(LARGEST_SEGMENT, store->max_size / SEGMENTS_IN_FULL_FOLDER) ||
+                     names->stacks.count > MOST_STACK_NODES || names->strings.arena.total > MOST_NAME_BYTES);
 }
 
 static struct error *add_rows(struct folder_store *store, const struct upload *upload, size_t first, size_t count) {

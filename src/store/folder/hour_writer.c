@@ -39,7 +39,7 @@ static struct error *start_segment(struct hour_writer *writer) {
     writer->descriptor = openat(writer->folder, name.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (writer->descriptor < 0 || fsync(writer->folder) != 0)
         return error_errno(errno, "cannot create %s", name.text);
-    writer->dictionary = profile_new(0);
+    writer->encoder.dictionary = profile_new(0);
     writer->created = clock_ns(CLOCK_REALTIME);
     buffer_add(&writer->unwritten, SEGMENT_MAGIC);
     writer->size = writer->unwritten.length;
@@ -55,7 +55,7 @@ struct error *hour_writer_add(struct hour_writer *writer, const struct upload *u
         TRY(start_segment(writer));
     map_put(&writer->upload_ids, upload->id, 1);
     size_t before = writer->unwritten.length;
-    segment_encode(writer->dictionary, upload, rows, row_count, &writer->unwritten);
+    segment_encode(&writer->encoder, upload, rows, row_count, &writer->unwritten);
     writer->size += writer->unwritten.length - before;
     return NULL;
 }
@@ -82,7 +82,8 @@ void hour_writer_end_segment(struct hour_writer *writer) {
     close_descriptor(&writer->descriptor);
     writer->descriptor = -1;
     writer->size = 0;
-    profile_free(TAKE(writer->dictionary));
+    profile_free(TAKE(writer->encoder.dictionary));
+    map_free(&writer->encoder.stacks);
 }
 
 void hour_writer_close(struct hour_writer *writer) {

@@ -12,7 +12,7 @@ struct hour_writer {
     int descriptor;  // -1 when none is
     uint64_t size;   // of the current segment, with what is still unwritten
     int64_t created, last_used;
-    struct profile *dictionary;
+    struct segment_encoder encoder;
     struct buffer unwritten;
 };
 

@@ -57,12 +57,15 @@ static int compare_entries(const void *left, const void *right) {
     return COMPARE(((const struct upload_entry *)left)->stack, ((const struct upload_entry *)right)->stack);
 }
 
-static void add_entries(struct copier *copier, const struct upload *upload, const struct upload_row *row,
-                        struct buffer *out) {
+static void add_entries(struct copier *copier, struct map *stacks, const struct upload *upload,
+                        const struct upload_row *row, struct buffer *out) {
     AUTO_FREE struct upload_entry *entries = xcalloc(row->entry_count, sizeof(*entries));
     for (size_t i = 0; i < row->entry_count; i++) {
         entries[i] = upload->entries.items[row->first_entry + i];
-        entries[i].stack = copy_stack(copier, entries[i].stack);
+        uint64_t *known = map_insert(stacks, upload->stack_hashes.items[entries[i].stack], NULL);
+        if (!*known)
+            *known = copy_stack(copier, entries[i].stack);
+        entries[i].stack = (stack_id)*known;
     }
     qsort(entries, row->entry_count, sizeof(*entries), compare_entries);
     for (size_t i = 0; i < row->entry_count; i++) {
@@ -74,10 +77,10 @@ static void add_entries(struct copier *copier, const struct upload *upload, cons
     }
 }
 
-static void add_row(struct copier *copier, const struct upload *upload, const struct upload_row *row,
-                    struct buffer *out) {
+static void add_row(struct copier *copier, struct map *stacks, const struct upload *upload,
+                    const struct upload_row *row, struct buffer *out) {
     AUTO_BUFFER struct buffer entries = {0};
-    add_entries(copier, upload, row, &entries);
+    add_entries(copier, stacks, upload, row, &entries);
     struct kind kind = upload->profile->kinds.items[row->kind];
     string_id name = copy_string(copier, kind.name);
     string_id unit = copy_string(copier, kind.unit);
@@ -87,13 +90,14 @@ static void add_row(struct copier *copier, const struct upload *upload, const st
     buffer_add_str(out, buffer_str(&entries));
 }
 
-void segment_encode(struct profile *dictionary, const struct upload *upload, const struct upload_row *rows,
+void segment_encode(struct segment_encoder *encoder, const struct upload *upload, const struct upload_row *rows,
                     size_t row_count, struct buffer *out) {
+    struct profile *dictionary = encoder->dictionary;
     struct table_sizes before = sizes_of(dictionary);
     CLEANUP(copier_free) struct copier copier = {.from = upload->profile, .to = dictionary};
     AUTO_BUFFER struct buffer encoded_rows = {0};
     for (size_t i = 0; i < row_count; i++)
-        add_row(&copier, upload, &rows[i], &encoded_rows);
+        add_row(&copier, &encoder->stacks, upload, &rows[i], &encoded_rows);
     AUTO_BUFFER struct buffer body = {0};
     buffer_add_number(&body, upload->id, sizeof(uint64_t));
     add_new_names(dictionary, before, &body);

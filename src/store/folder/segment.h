@@ -15,8 +15,14 @@
 
 #define SEGMENT_MAGIC "wick store 1\n"
 
-// Adds a record for `row_count` rows of the upload. `dictionary` starts as an empty profile and is the segment's own.
-void segment_encode(struct profile *dictionary, const struct upload *upload, const struct upload_row *rows,
+// What a segment that is being written has so far.
+struct segment_encoder {
+    struct profile *dictionary; // starts as an empty profile
+    struct map stacks;          // their hashes -> their ids in it
+};
+
+// Adds a record for `row_count` rows of the upload.
+void segment_encode(struct segment_encoder *encoder, const struct upload *upload, const struct upload_row *rows,
                     size_t row_count, struct buffer *out);
 
 // Reads the records that were whole when it was opened. A writer may still be adding more.
