@@ -9,6 +9,9 @@ from pathlib import Path
 
 from bench.harness import DATA, ROOT, RUNS, SHARED, TOOLS, WICK, heading, measure, report
 
+# For each repetition, the milliseconds on the clock and those of the page's thread on a CPU.
+Times = list[list[float]]
+
 CONVERTER = TOOLS / "jfr-converter" / "jfr-converter.jar"
 
 
@@ -23,16 +26,19 @@ def generated(name: str, options: str) -> Path:
     return path
 
 
-def time_page(page: Path, runs: int, *mode: str) -> dict[str, list[float]]:
+def time_page(page: Path, runs: int, *mode: str) -> dict[str, Times]:
     timing = measure([ROOT / "web" / "run", "test/bench.ts", page, str(runs), *mode], keep_stdout=True)
-    times: dict[str, list[float]] = json.loads(timing.stdout)
+    times: dict[str, Times] = json.loads(timing.stdout)
     return times
 
 
-def report_times(what: str, times: list[float], goal_ms: float | None = None) -> None:
-    figure = f"{statistics.median(times):.0f} ms ({min(times):.0f} to {max(times):.0f})"
+def report_times(what: str, times: Times, goal_ms: float | None = None) -> None:
+    wall, cpu = zip(*times)
+    figure = (
+        f"{statistics.median(wall):.0f} ms ({min(wall):.0f} to {max(wall):.0f}); CPU {statistics.median(cpu):.0f} ms"
+    )
     if goal_ms:
-        report(what, figure, f"{goal_ms:.0f} ms", statistics.median(times) <= goal_ms)
+        report(what, figure, f"{goal_ms:.0f} ms", statistics.median(wall) <= goal_ms)
     else:
         report(what, figure)
 

@@ -27,36 +27,45 @@ function time(page: Page, gesture: Gesture): Promise<number> {
   }, gesture);
 }
 
-type Note = (name: string, milliseconds: number) => void;
+/** Runs something that returns its milliseconds, and notes them with the CPU time of the page's thread. */
+type Note = (name: string, run: () => Promise<number>) => Promise<void>;
 
 async function timeGestures(page: Page, note: Note): Promise<void> {
   for (const across of [0.1, 0.3, 0.5, 0.7, 0.9]) {
-    const elapsed = await time(page, { at: [across, 3] });
-    if (!page.url().includes("zoom=")) continue;
-    note("zoom", elapsed);
-    note("zoom", await time(page, { key: "Escape" }));
+    await note("zoom", () => time(page, { at: [across, 3] }));
+    if (!(await page.evaluate(() => location.hash.includes("zoom=")))) throw new Error("the click did not zoom");
+    await note("zoom", () => time(page, { key: "Escape" }));
   }
-  note("reverse", await time(page, { key: "r" }));
+  await note("reverse", () => time(page, { key: "r" }));
   await time(page, { key: "r" });
   if (await page.locator(".timeline").isHidden()) return;
-  for (const key of "+]+[+]") note("range", await time(page, { key }));
+  for (const key of "+]+[+]") await note("range", () => time(page, { key }));
   await time(page, { key: "Escape" });
-  note("chart", await time(page, { key: "2" }));
-  for (const key of "++]++++[++++") note("chart zoom", await time(page, { key }));
+  await note("chart", () => time(page, { key: "2" }));
+  for (const key of "++]++++[++++") await note("chart zoom", () => time(page, { key }));
 }
 
 const [path, runs, peer] = process.argv.slice(2);
 const browser = await launch("--js-flags=--max-old-space-size=1024");
-const times: Record<string, number[] | undefined> = {};
-const note: Note = (name, milliseconds) => (times[name] ??= []).push(milliseconds);
+const times: Record<string, [wall: number, cpu: number][] | undefined> = {};
 for (let run = 0; run < Number(runs); run++) {
   const page = await browser.newPage({ viewport: { width: 1600, height: 1000 } });
-  await page.goto(pathToFileURL(path).href, { timeout: 120_000 });
-  if (!peer) await page.waitForSelector("html[data-ready]");
-  note(
-    "draw",
-    await page.evaluate(() => new Promise<number>((done) => requestAnimationFrame(() => done(performance.now())))),
-  );
+  const session = await page.context().newCDPSession(page);
+  await session.send("Performance.enable", { timeDomain: "threadTicks" });
+  const busy = async (): Promise<number> => {
+    const { metrics } = await session.send("Performance.getMetrics");
+    return 1000 * (metrics.find(({ name }) => name === "ThreadTime")?.value ?? NaN);
+  };
+  const note: Note = async (name, measure) => {
+    // Opening the page may start a new thread, whose clock starts from 0.
+    const before = name === "draw" ? 0 : await busy();
+    (times[name] ??= []).push([await measure(), (await busy()) - before]);
+  };
+  await note("draw", async () => {
+    await page.goto(pathToFileURL(path).href, { timeout: 120_000 });
+    if (!peer) await page.waitForSelector("html[data-ready]");
+    return page.evaluate(() => new Promise<number>((done) => requestAnimationFrame(() => done(performance.now()))));
+  });
   if (!peer) await timeGestures(page, note);
   await page.close();
 }

@@ -7,33 +7,45 @@ export class ByteReader {
 
   constructor(private readonly bytes: Uint8Array) {}
 
-  /** Multiplies instead of shifting, because weights pass 32 bits. */
   varint(): number {
-    let value = 0;
-    for (let scale = 1; this.position < this.bytes.length; scale *= 128) {
-      const byte = this.bytes[this.position++];
-      value += (byte & 127) * scale;
-      if (byte < 128) return value;
-    }
-    throw new Error("the profile's data ends early");
+    return this.column(new Float64Array(1))[0];
   }
 
-  /** Fills `column` with the next varints. */
+  /** Fills `column`, which must be all zeros, with the next varints. */
   column<T extends Column>(column: T): T {
-    for (let i = 0; i < column.length; i++) column[i] = this.varint();
+    const { bytes } = this;
+    let at = this.position;
+    for (let i = 0; i < column.length && at <= bytes.length; i++) {
+      let byte = bytes[at++];
+      let value = byte & 127;
+      // Multiplies instead of shifting, because weights pass 32 bits.
+      for (let scale = 128; byte > 127; scale *= 128) {
+        byte = bytes[at++];
+        value += (byte & 127) * scale;
+      }
+      // Whole columns are often 0, and their memory need never be touched.
+      if (value !== 0) column[i] = value;
+    }
+    this.advanceTo(at);
     return column;
+  }
+
+  private advanceTo(position: number): void {
+    if (position > this.bytes.length) throw new Error("the profile's data ends early");
+    this.position = position;
   }
 
   text(): string {
     const length = this.varint();
     const start = this.position;
-    this.position += length;
-    if (this.position > this.bytes.length) throw new Error("the profile's data ends early");
+    this.advanceTo(start + length);
     return new TextDecoder("utf-8", { ignoreBOM: true }).decode(this.bytes.subarray(start, this.position));
   }
 }
 
 export function fromBase64(text: string): Uint8Array<ArrayBuffer> {
+  const { fromBase64: native } = Uint8Array as { fromBase64?: (text: string) => Uint8Array<ArrayBuffer> };
+  if (native) return native(text);
   const binary = atob(text);
   const bytes = new Uint8Array(binary.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);

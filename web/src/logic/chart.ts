@@ -9,38 +9,30 @@ export interface ChartBox extends Box {
   node: number;
 }
 
-/** One thread's samples, each standing for the time from `start` to `end`. */
-export interface Track {
-  samples: Int32Array;
-  start: Float64Array;
-  end: Float64Array;
-}
-
 /** Timers drift, so a sample reaches the next one when that comes within this many of its own lengths. */
 const LONGEST_REACH = 2;
+const GAPS_SAMPLED = 200;
 
-function typicalGap(times: Float64Array): number {
-  const stride = Math.max(1, Math.floor(times.length / 1000));
+function typicalGap({ time }: Series, samples: Int32Array): number {
   const gaps = [];
-  for (let i = 1; i < times.length; i += stride) if (times[i] > times[i - 1]) gaps.push(times[i] - times[i - 1]);
-  return gaps.sort((a, b) => a - b)[gaps.length >> 1] ?? 0.001;
+  for (let i = 1; i < samples.length; i += Math.ceil(samples.length / GAPS_SAMPLED)) {
+    if (time[samples[i]] > time[samples[i - 1]]) gaps.push(time[samples[i]] - time[samples[i - 1]]);
+  }
+  return gaps.sort((a, b) => a - b).at(gaps.length >> 1) ?? 0.001;
 }
 
-export function buildTrack(series: Series, samples: Int32Array): Track {
-  const start = new Float64Array(samples.length);
-  for (let i = 0; i < samples.length; i++) start[i] = series.time[samples[i]];
-  const gap = typicalGap(start);
-  const end = start.map((time, i) => {
-    const length = series.unit === NANOSECONDS ? series.weight[samples[i]] / 1e9 : gap;
-    return i + 1 < start.length && start[i + 1] - time <= LONGEST_REACH * length ? start[i + 1] : time + length;
-  });
-  return { samples, start, end };
-}
-
-/** A sample that is under way between `from` and `to`, as an index into the series, or -1. */
-function sampleDuring(track: Track, from: number, to: number): number {
-  const last = lowerBound(track.start, to) - 1;
-  return last >= 0 && track.end[last] > from ? track.samples[last] : -1;
+/** Makes a function that finds one of `samples` that is under way between two times, or gives -1. */
+function sampleFinder(series: Series, samples: Int32Array): (from: number, to: number) => number {
+  const gap = series.unit === NANOSECONDS ? 0 : typicalGap(series, samples);
+  return (from, to) => {
+    const next = lowerBound(samples, lowerBound(series.time, to));
+    if (next === 0) return -1;
+    const sample = samples[next - 1];
+    const length = gap || series.weight[sample] / 1e9;
+    const reachesNext =
+      next < samples.length && series.time[samples[next]] - series.time[sample] <= LONGEST_REACH * length;
+    return reachesNext || series.time[sample] + length > from ? sample : -1;
+  };
 }
 
 function stackOf(shape: Shape, leaf: number): number[] {
@@ -56,13 +48,15 @@ export interface ChartSource {
   labelSets: Uint8Array;
 }
 
-export function layOutTrack(source: ChartSource, track: Track, range: Range, width: number): ChartBox[] {
+/** `samples` are the thread's, as indexes into the series. */
+export function layOutThread(source: ChartSource, samples: Int32Array, range: Range, width: number): ChartBox[] {
   const { nodes, shape, series, labelSets } = source;
   const boxes: ChartBox[] = [];
   const open: ChartBox[] = [];
+  const sampleDuring = sampleFinder(series, samples);
   const step = span(range) / width;
   for (let x = 0; x < width; x++) {
-    const sample = sampleDuring(track, range.from + x * step, range.from + (x + 1) * step);
+    const sample = sampleDuring(range.from + x * step, range.from + (x + 1) * step);
     const stack = sample >= 0 && labelSets[series.labelSet[sample]] ? stackOf(shape, series.node[sample]) : [];
     let row = 0;
     for (; row < Math.min(open.length, stack.length) && nodes.fn[open[row].node] === nodes.fn[stack[row]]; row++) {

@@ -4,6 +4,9 @@ import { type MemoryReading, NANOSECONDS, type Range, type Series } from "../dat
 import { sampleBounds } from "./measure";
 import { span } from "./range";
 
+/** A sample that covers less of a bin than this is not worth sharing between two. */
+const NEGLIGIBLE_LENGTH = 0.01;
+
 export interface Bins {
   range: Range;
   count: number;
@@ -18,12 +21,14 @@ export function histograms(series: Series, bins: Bins, layers: number, layerOf: 
   const perSecond = bins.count / span(bins.range);
   const [first, end] = sampleBounds(series, bins.range);
   const binsPerWeight = series.unit === NANOSECONDS ? perSecond / 1e9 : 0;
+  const isOneWait = series.kind === "wall";
   for (let i = first; i < end; i++) {
     const layer = layerOf(i);
     if (layer < 0) continue;
     const start = (series.time[i] - bins.range.from) * perSecond;
-    const length = (series.weight[i] / (series.kind === "wall" ? 1 : series.count[i])) * binsPerWeight;
-    if (length > 0 && Number.isFinite(length)) spread(result[layer], start, length, series.weight[i]);
+    const length = (series.weight[i] / (isOneWait ? 1 : series.count[i])) * binsPerWeight;
+    if ((length > NEGLIGIBLE_LENGTH || start < 0) && Number.isFinite(length))
+      spread(result[layer], start, length, series.weight[i]);
     else result[layer][Math.floor(start)] += series.weight[i];
   }
   return result;

@@ -65,22 +65,42 @@ export function sampleBounds(series: Series, range: Range | null): [number, numb
   return [holdsWaits(series) ? 0 : lowerBound(series.time, range.from), lowerBound(series.time, range.to)];
 }
 
+/** The hot loop of every change of range: an hour has millions of samples, so it touches only local arrays. */
+function addSamples(to: Amounts, series: Series, labelSets: Uint8Array, first: number, end: number): void {
+  const { node, labelSet, weight, count } = series;
+  const { weight: weights, samples } = to;
+  for (let i = first; i < end; i++) {
+    if (labelSets[labelSet[i]] === 0) continue;
+    weights[node[i]] += weight[i];
+    samples[node[i]] += count[i];
+  }
+}
+
+function addCutWaits(to: Amounts, series: Series, labelSets: Uint8Array, range: Range): void {
+  const [first, end] = sampleBounds(series, range);
+  for (let i = first; i < end; i++) {
+    const inside = Math.round(weightInside(series, i, range));
+    if (inside <= 0 || !labelSets[series.labelSet[i]]) continue;
+    to.weight[series.node[i]] += inside;
+    to.samples[series.node[i]] += Math.ceil((series.count[i] * inside) / series.weight[i]);
+  }
+}
+
 export function measure(series: Series, shape: Shape, labelSets: Uint8Array, range: Range | null): Measure {
   const { parent, standIn } = shape;
   const self = newAmounts(parent.length);
-  const [first, end] = sampleBounds(series, range);
-  const cut = holdsWaits(series) ? range : null;
-  for (let i = first; i < end; i++) {
-    const inside = cut ? Math.round(weightInside(series, i, cut)) : series.weight[i];
-    if (inside <= 0 || !labelSets[series.labelSet[i]]) continue;
-    const node = standIn[series.node[i]];
-    self.weight[node] += inside;
-    self.samples[node] +=
-      cut && series.count[i] > 1 ? Math.ceil((series.count[i] * inside) / series.weight[i]) : series.count[i];
+  if (range && holdsWaits(series)) addCutWaits(self, series, labelSets, range);
+  else addSamples(self, series, labelSets, ...sampleBounds(series, range));
+  for (let node = 1; node < parent.length; node++) {
+    if (standIn[node] === node) continue;
+    self.weight[standIn[node]] += self.weight[node];
+    self.samples[standIn[node]] += self.samples[node];
+    self.weight[node] = self.samples[node] = 0;
   }
   const weight = self.weight.slice();
   const samples = self.samples.slice();
   for (let node = parent.length - 1; node > ROOT; node--) {
+    if (weight[node] === 0) continue;
     weight[parent[node]] += weight[node];
     samples[parent[node]] += samples[node];
   }

@@ -66,6 +66,7 @@ export class CallTree {
 
   /** The member that carries the most weight, whose line best describes the call. */
   heaviestMember(call: Call): number {
+    if (call.members.length < 2) return call.members.at(0) ?? ROOT;
     const weightOf = (index: number): number => this.amounts.after.weight[call.sources[index]];
     return call.members[call.members.reduce((best, _, index) => (weightOf(index) > weightOf(best) ? index : best), 0)];
   }

@@ -2,14 +2,13 @@
 
 import type { Range } from "../data/profile";
 import type { Analysis } from "../logic/analysis";
-import { buildTrack, type ChartBox, layOutTrack, type Track } from "../logic/chart";
+import { type ChartBox, layOutThread } from "../logic/chart";
 import { backdrop } from "../logic/colors";
 import { formatOffset, formatSeconds, plural } from "../logic/format";
 import { boxAt } from "../logic/layout";
 import { tileMaker } from "../logic/paint";
 import { fitted, scaled, shifted, span } from "../logic/range";
 import type { Scene, Tile } from "../logic/scene";
-import type { Thread } from "../logic/threads";
 import { Axis, AXIS_HEIGHT } from "./axis";
 import { element, onDrag, type Point, pointIn, resetCanvas } from "./dom";
 import { showFunction } from "./graph_view";
@@ -31,7 +30,6 @@ export class ChartView implements View {
   private readonly ruler = element("canvas", { class: "ruler" });
   private readonly surface = new Surface("Flame chart", (at, event) => this.hover(at, event));
   readonly element = element("div", { class: "view" }, this.ruler, this.surface.element);
-  private readonly tracks = new WeakMap<Thread, Track>();
   private drawn: { analysis: Analysis; axis: Axis; boxes: ChartBox[] } | null = null;
 
   constructor(private readonly store: Store) {
@@ -87,13 +85,15 @@ export class ChartView implements View {
         addHeading(`${plural(visibleThreads.length - rank, "less busy thread")} not shown; choose one under Thread`);
         break;
       }
-      const track = this.tracks.get(thread) ?? buildTrack(series, thread.samples);
-      this.tracks.set(thread, track);
-      const own = layOutTrack(source, track, range, width);
+      const own = layOutThread(source, thread.samples, range, width);
       if (own.length === 0) continue;
       addHeading(thread.name);
-      for (const box of own) boxes.push({ ...box, row: box.row + rows });
-      rows += own.reduce((deepest, box) => Math.max(deepest, box.row), 0) + 1;
+      const top = rows;
+      for (const box of own) {
+        box.row += top;
+        rows = Math.max(rows, box.row + 1);
+        boxes.push(box);
+      }
     }
     return { boxes, headings, rows };
   }

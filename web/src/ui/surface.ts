@@ -2,8 +2,9 @@
 
 import { inkOn } from "../logic/colors";
 import type { Box } from "../logic/layout";
-import { FONT, LABEL_PADDING, paintedWidth, ROW_HEIGHT, type Scene, type Tile, tileLabel } from "../logic/scene";
+import { FONT, LABEL_PADDING, ROW_HEIGHT, type Scene, type Tile, tileLabel } from "../logic/scene";
 import { cssColor, element, type Point, pointIn, resetCanvas } from "./dom";
+import { paintRows } from "./rows";
 import { hideTooltip } from "./tooltip";
 
 const ruler = document.createElement("canvas").getContext("2d");
@@ -97,25 +98,21 @@ export class Surface {
   private paint(): void {
     const { clientHeight, scrollTop } = this.element;
     const context = resetCanvas(this.canvas, this.width, clientHeight);
-    const ratio = devicePixelRatio;
-    // Edges on whole pixels are sharper, and several times quicker to fill.
-    const snap = (x: number): number => Math.round(x * ratio) / ratio;
-    const yOf = (tile: Tile): number => this.topOf(tile.row) - scrollTop;
-    const tiles = this.scene.tiles.filter((tile) => yOf(tile) > -ROW_HEIGHT && yOf(tile) < clientHeight);
-    for (const tile of tiles) {
-      const [left, right] = [snap(tile.x), snap(tile.x + paintedWidth(tile))];
-      if (left === right) continue;
-      context.fillStyle = tile.color;
-      context.fillRect(left, yOf(tile), right - left, ROW_HEIGHT - 1);
-    }
+    const { tiles, upward } = this.scene;
+    const topRow = this.rowAt({ x: 0, y: upward ? 0.5 : 0 });
+    const rowCount = Math.ceil(clientHeight / ROW_HEIGHT) + 1;
+    const top = this.topOf(topRow) - scrollTop;
+    const lineOf = (tile: Tile): number => (upward ? topRow - tile.row : tile.row - topRow);
+    const inSight = tiles.filter((tile) => lineOf(tile) >= 0 && lineOf(tile) < rowCount);
+    paintRows(context, inSight, lineOf, rowCount, top);
     context.font = FONT;
-    for (const tile of tiles) {
+    for (const tile of inSight) {
       const label = tileLabel(tile, characterWidth);
       if (!label) continue;
       context.fillStyle = inkOn(tile.color);
-      context.fillText(label, tile.x + LABEL_PADDING, yOf(tile) + 13);
+      context.fillText(label, tile.x + LABEL_PADDING, top + lineOf(tile) * ROW_HEIGHT + 13);
     }
-    if (this.scene.tiles.length > 0) return;
+    if (tiles.length > 0) return;
     context.fillStyle = cssColor("muted");
     context.textAlign = "center";
     context.fillText("No samples in this selection", this.width / 2, clientHeight / 2);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { buildTrack, layOutTrack } from "../../src/logic/chart";
+import { layOutThread } from "../../src/logic/chart";
 import { histograms, totalMemory } from "../../src/logic/histogram";
 import { amountAt } from "../../src/logic/measure";
 import { scaled, shifted, ticks } from "../../src/logic/range";
@@ -71,7 +71,7 @@ test("the chart merges neighbouring samples and leaves gaps open", () => {
   const rows = [...everySecond("m;a", "m;a", "m;b"), { stack: "m;a", time: 9, weight: SECOND }];
   const { profile, shape, series, labelSets, threads } = analyse(rows, "view=chart");
   const source = { nodes: profile.nodes, shape, series, labelSets };
-  const boxes = layOutTrack(source, buildTrack(series, threads[0].samples), { from: 0, to: 10 }, 80);
+  const boxes = layOutThread(source, threads[0].samples, { from: 0, to: 10 }, 80);
   const described = boxes.map(
     ({ node, x, width }) => `${profile.functions.name[profile.nodes.fn[node]]} ${x} ${width}`,
   );
