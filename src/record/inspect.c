@@ -21,7 +21,8 @@ struct error *inspect_process(struct inspection *inspection, pid_t pid) {
     TRY(procfs_check());
     TRY(target_check_access(pid));
     struct target_world *world = &inspection->world;
-    world->mappings = (struct mapping_context){object_store_new(), inspection, keep_warning};
+    world->mappings =
+        (struct mapping_context){.store = object_store_new(), .warn_context = inspection, .warn = keep_warning};
     for (size_t i = 0; i < RUNTIME_COUNT; i++) {
         world->runtimes[i] = (struct runtime_recording){.kinds = KIND_BIT(KIND_CPU),
                                                         .sink = {inspection, drop_event, drop_sample, keep_warning}};

@@ -67,9 +67,9 @@ static void wait_until(struct recorder *recorder, int64_t time) {
     note_exits(recorder, &watched.items[1]);
 }
 
-static void list_subjects(const struct recorder *recorder, subject_vector *subjects) {
-    vector_reserve(subjects, recorder->subjects.count);
-    MAP_FOR_EACH(entry, &recorder->subjects)
+static void list_subjects(const struct map *table, subject_vector *subjects) {
+    vector_reserve(subjects, table->count);
+    MAP_FOR_EACH(entry, table)
         vector_push(subjects, entry->pointer);
 }
 
@@ -83,21 +83,25 @@ static void poll_runtimes(struct recorder *recorder) {
 static void tend_subjects(struct recorder *recorder, bool is_poll_due) {
     recorder->has_managed_code = false;
     recorder->has_starting_vm = false;
-    MAP_FOR_EACH(entry, &recorder->subjects) {
-        struct subject *subject = entry->pointer;
-        if (subject->exit_time)
-            continue;
-        vms_poll(&subject->target, is_poll_due);
-        subjects_settle(recorder, subject);
-        recorder->has_managed_code |= subject->target.walk.runtime != WALK_RUNTIME_NONE;
-        recorder->has_starting_vm |= vms_are_starting(&subject->target);
+    AUTO_VECTOR subject_vector subjects = {0};
+    list_subjects(&recorder->active, &subjects);
+    VECTOR_FOR_EACH(each, &subjects) {
+        struct subject *subject = *each;
+        if (!subject->exit_time) {
+            vms_poll(&subject->target, is_poll_due);
+            subjects_settle(recorder, subject);
+            recorder->has_managed_code |= subject->target.walk.runtime != WALK_RUNTIME_NONE;
+            recorder->has_starting_vm |= vms_are_starting(&subject->target);
+        }
+        if (subject->exit_time || !vms_are_present(&subject->target))
+            map_remove(&recorder->active, (uint64_t)subject->target.process.pid);
     }
 }
 
 // A process that seems gone gets one more second for the engine's own report, which carries its status.
 static void tick(struct recorder *recorder) {
     AUTO_VECTOR subject_vector subjects = {0};
-    list_subjects(recorder, &subjects);
+    list_subjects(&recorder->subjects, &subjects);
     VECTOR_FOR_EACH(each, &subjects) {
         struct subject *subject = *each;
         if (subject->exit_time) {
@@ -108,6 +112,8 @@ static void tick(struct recorder *recorder) {
         if (subject->seems_gone || !recorder->engine_type->finds_processes)
             subjects_check_alive(recorder, subject);
         subject->seems_gone = !subject->exit_time && !subject->is_held && !record_usage(recorder, subject);
+        if (subject->target.is_changed)
+            subjects_activate(recorder, subject);
         labels_drop_idle_threads(subject, recorder->now);
     }
     events_tick(recorder);
@@ -149,7 +155,7 @@ void recorder_stop(struct recorder *recorder) {
     error_free(take_samples(recorder));
     poll_runtimes(recorder);
     AUTO_VECTOR subject_vector subjects = {0};
-    list_subjects(recorder, &subjects);
+    list_subjects(&recorder->subjects, &subjects);
     VECTOR_FOR_EACH(subject, &subjects) {
         subjects_check_alive(recorder, *subject);
         subjects_finish(recorder, *subject);

@@ -109,7 +109,8 @@ void recorder_clear(struct recorder *recorder) {
 
 static void make_world(struct recorder *recorder) {
     const struct record_options *options = recorder->options;
-    recorder->world.mappings = (struct mapping_context){object_store_new(), recorder, warn};
+    recorder->world.mappings =
+        (struct mapping_context){.store = object_store_new(), .warn_context = recorder, .warn = warn};
     for (size_t i = 0; i < RUNTIME_COUNT; i++) {
         recorder->world.runtimes[i] = (struct runtime_recording){
             .kinds = options->kinds,
@@ -264,6 +265,7 @@ void recorder_free(struct recorder *recorder) {
     vector_free(&recorder->awaited);
     vector_free(&recorder->limiter.types);
     map_free(&recorder->subjects);
+    map_free(&recorder->active);
     map_free(&recorder->refused);
     map_free(&recorder->wait_classes);
     interner_free(&recorder->warnings);

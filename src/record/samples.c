@@ -38,6 +38,7 @@ static struct raw_stack finish_walk(struct recorder *recorder, struct subject *s
     if (raw.end == WALK_END_UNKNOWN_CODE && subject->maps_turn != recorder->turn) {
         subject->maps_turn = recorder->turn;
         target_read_mappings(&subject->target, true);
+        subjects_activate(recorder, subject);
         raw.end = walk_remainder(recorder, subject, sample, raw.count, &added);
     }
     raw.frames = recorder->frames;

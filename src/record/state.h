@@ -49,6 +49,7 @@ struct recorder {
 
     struct target_world world;
     struct map subjects; // pid -> struct subject
+    struct map active;   // those that have a runtime or a change to pass on; the rest are left alone between seconds
     struct map refused;  // pids that a scan found and that this user may not trace
     struct feed feeds[FEED_COUNT];
 
@@ -88,6 +89,7 @@ void recorder_let_go(struct recorder *recorder);
 
 // subjects.c: the table of processes.
 struct subject *subjects_find(const struct recorder *recorder, pid_t pid);
+void subjects_activate(struct recorder *recorder, struct subject *subject);
 // `parent` is given for a child that it has just forked. The engine is not told until subjects_enrol().
 struct subject *subjects_add(struct recorder *recorder, pid_t pid, const struct subject *parent);
 MUST_USE struct error *subjects_enrol(struct recorder *recorder, struct subject *subject, bool discovered);

@@ -14,9 +14,14 @@ struct subject *subjects_find(const struct recorder *recorder, pid_t pid) {
     return map_get_pointer(&recorder->subjects, (uint64_t)pid);
 }
 
+void subjects_activate(struct recorder *recorder, struct subject *subject) {
+    map_put_pointer(&recorder->active, (uint64_t)subject->target.process.pid, subject);
+}
+
 struct subject *subjects_add(struct recorder *recorder, pid_t pid, const struct subject *parent) {
     struct subject *subject = xcalloc(1, sizeof *subject);
     map_put_pointer(&recorder->subjects, (uint64_t)pid, subject);
+    map_put_pointer(&recorder->active, (uint64_t)pid, subject);
     if (parent) {
         target_init_forked(&subject->target, &parent->target, pid);
     } else {
@@ -97,6 +102,7 @@ void subjects_remove(struct recorder *recorder, struct subject *subject) {
     subjects_finish(recorder, subject);
     leave_engine(recorder, subject);
     map_remove(&recorder->subjects, (uint64_t)subject->target.process.pid);
+    map_remove(&recorder->active, (uint64_t)subject->target.process.pid);
     labels_forget(subject);
     target_free(&subject->target);
     free(subject);
@@ -141,7 +147,10 @@ static void on_exec(struct recorder *recorder, struct subject *subject, const st
     subject->is_finished = false;
     labels_forget(subject);
     target_exec(&subject->target, event->name);
-    target_read_mappings(&subject->target, false);
+    // An engine that finds processes reports each mapping of the new program next.
+    if (!recorder->engine_type->finds_processes || event->change != PROCESS_EXECED)
+        target_read_mappings(&subject->target, false);
+    subjects_activate(recorder, subject);
     record_exec(recorder, subject, event);
 }
 
@@ -169,6 +178,8 @@ static struct subject *find_or_discover(struct recorder *recorder, pid_t pid, co
 void subjects_on_event(void *context, const struct process_event *event) {
     struct recorder *recorder = context;
     struct subject *subject = subjects_find(recorder, event->pid);
+    if (subject)
+        subjects_activate(recorder, subject);
     switch (event->change) {
     case PROCESS_FORKED:
         on_fork(recorder, subject, event);
@@ -202,7 +213,7 @@ struct subject *subjects_for_sample(struct recorder *recorder, pid_t pid, const 
     if (UNLIKELY(subject->is_held)) {
         if (!recorder->released_at || (int64_t)time <= recorder->released_at)
             return NULL;
-        on_exec(recorder, subject, &(struct process_event){.time_ns = time, .pid = pid});
+        on_exec(recorder, subject, &(struct process_event){.change = PROCESS_STALE, .time_ns = time, .pid = pid});
     }
     // The engine hears of a runtime before this sample is named, which may be slow the first time.
     if (UNLIKELY(subject->target.wants_attach)) {

@@ -94,11 +94,14 @@ static bool is_memory_file(struct str path) {
            str_starts_with(path, "/anon_hugepage") || str_starts_with(path, "/dev/shm/");
 }
 
-static struct error *open_object(const struct mapping_context *context, const struct process *process,
+static struct error *open_object(struct mapping_context *context, const struct process *process,
                                  struct mapping *mapping) {
     if (strcmp(mapping->path, "[vdso]") == 0) {
         mapping->file_offset = 0;
-        return object_open_vdso(context->store, &mapping->object);
+        if (!context->vdso)
+            TRY(object_open_vdso(context->store, &context->vdso));
+        mapping->object = object_hold(context->vdso);
+        return NULL;
     }
     AUTO_CLOSE int file = mapped_file_open(process, mapping);
     if (file < 0)
@@ -107,7 +110,7 @@ static struct error *open_object(const struct mapping_context *context, const st
     return object_open(context->store, &source, &mapping->object);
 }
 
-static void describe(const struct mapping_context *context, const struct process *process, struct mapping *mapping) {
+static void describe(struct mapping_context *context, const struct process *process, struct mapping *mapping) {
     struct str path = str_from(mapping->path);
     if (mapping->inode == 0 && !str_is(path, "[vdso]")) {
         mapping->is_jit = !str_is(path, "[vsyscall]") && !str_starts_with(path, "[uprobes");
@@ -127,8 +130,8 @@ static void describe(const struct mapping_context *context, const struct process
     error_free(error);
 }
 
-static enum mappings_change add(const struct mapping_context *context, struct process *process,
-                                const struct maps_line *line, bool trust_inode) {
+static enum mappings_change add(struct mapping_context *context, struct process *process, const struct maps_line *line,
+                                bool trust_inode) {
     struct str path = line->path;
     str_take_suffix(&path, " (deleted)");
     if (line->inode == 0 && !str_starts_with(path, "[v") && !str_starts_with(path, "[uprobes"))
@@ -152,7 +155,7 @@ static enum mappings_change add(const struct mapping_context *context, struct pr
     return overlay(process, mapping);
 }
 
-enum mappings_change mappings_add(const struct mapping_context *context, struct process *process,
+enum mappings_change mappings_add(struct mapping_context *context, struct process *process,
                                   const struct mapping *reported) {
     struct maps_line line = {.start = reported->start,
                              .end = reported->end,
@@ -164,7 +167,7 @@ enum mappings_change mappings_add(const struct mapping_context *context, struct 
     return line.start < line.end ? add(context, process, &line, false) : MAPPINGS_SAME;
 }
 
-enum mappings_change mappings_read(const struct mapping_context *context, struct process *process, bool only_gaps) {
+enum mappings_change mappings_read(struct mapping_context *context, struct process *process, bool only_gaps) {
     AUTO_BUFFER struct buffer text = {0};
     pid_t tid = process_live_thread(process);
     if (!tid || !procfs_read(tid, "maps", &text))

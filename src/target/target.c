@@ -86,7 +86,8 @@ void target_init_forked(struct target *target, const struct target *parent, pid_
     target->parent = parent->process.pid;
     target->placement = parent->placement;
     target->walk = parent->walk;
-    read_surroundings(target);
+    if (parent->process.inner_pid != parent->process.pid)
+        read_surroundings(target);
     mappings_copy(process, &parent->process);
     vms_inherit(target, parent);
 }

@@ -56,6 +56,14 @@ void vms_attach(struct target *target, int64_t now) {
     target->wants_attach = false;
 }
 
+bool vms_are_present(const struct target *target) {
+    for (size_t i = 0; i < RUNTIME_COUNT; i++) {
+        if (target->vms[i].result == ATTACH_DONE || target->vms[i].result == ATTACH_RETRY)
+            return true;
+    }
+    return false;
+}
+
 bool vms_are_starting(const struct target *target) {
     for (size_t i = 0; i < RUNTIME_COUNT; i++) {
         const struct vm_slot *slot = &target->vms[i];

@@ -14,6 +14,9 @@ void vms_inherit(struct target *child, const struct target *parent);
 // Asks the runtimes that are worth asking now. Returns at once when there are none.
 void vms_attach(struct target *target, int64_t now);
 
+// Whether any runtime is attached, or is still to be asked again.
+bool vms_are_present(const struct target *target);
+
 // Whether a runtime has been seen but is still starting, so that it pays to look again soon.
 bool vms_are_starting(const struct target *target);
 
