@@ -54,3 +54,9 @@ def test_threads_that_start_while_wick_attaches_are_sampled_once(tmp_path):
             recorder.send_signal(signal.SIGINT)
             assert recorder.wait(60) == 0
     assert 0.2 < fold(profile).having("measured").total / 1e9 < 0.5
+
+
+def test_threads_shorter_than_the_period_get_their_share(tmp_path):
+    profile = tmp_path / "brief.wick"
+    record("bpf", profile, "-F", 199, "--", program(), "brief")
+    assert 0.4 < fold(profile).having("briefly").total / 1e9 < 1.4

@@ -1,6 +1,7 @@
 // hard_stacks MODE: spends its time below frames that are hard to unwind.
 //
 //   all      each of the functions called by `all` in turn
+//   brief    spends 0.8 s in 400 threads, one after the other
 //   threads  says "ready", then starts short threads from short threads until standard input ends; for each line of
 //            input it lets a thread spend 0.3 s in `measured`, and says "done"
 #define _GNU_SOURCE
@@ -132,9 +133,24 @@ static void threads(void) {
     }
 }
 
+OWN_FRAME static void *briefly(void *unused) {
+    BURN(0.002);
+    return unused;
+}
+
+static void brief(void) {
+    for (int i = 0; i < 400; i++) {
+        pthread_t thread;
+        if (pthread_create(&thread, NULL, briefly, NULL) != 0 || pthread_join(thread, NULL) != 0)
+            abort();
+    }
+}
+
 int main(int argc, char **argv) {
     if (argc == 2 && strcmp(argv[1], "threads") == 0)
         threads();
+    else if (argc == 2 && strcmp(argv[1], "brief") == 0)
+        brief();
     else
         all();
     return 0;

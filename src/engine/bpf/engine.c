@@ -305,6 +305,10 @@ static struct error *bpf_poll(struct engine *engine) {
         waits_finish(&delivery->waits, 0, delivery->stopped_ns);
         return NULL;
     }
+    if (bpf->follows_threads && timers_miss_too_much(&bpf->timers, delivery->sideband.births, delivery->interrupts)) {
+        bpf->follows_threads = false;
+        TRY(open_timers(bpf));
+    }
     uint64_t due = sweep_due(bpf, now);
     if (due != 0 && due <= now)
         TRY(sweep(bpf));

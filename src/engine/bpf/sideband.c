@@ -114,6 +114,7 @@ static void queue_record(struct sideband *sideband, const union record *record) 
     } else if (record->header.type == PERF_RECORD_COMM && record->header.misc & PERF_RECORD_MISC_COMM_EXEC) {
         change = exec_change(&record->comm);
     } else {
+        sideband->births += record->header.type == PERF_RECORD_FORK;
         sideband->has_lost |= record->header.type == PERF_RECORD_LOST;
         return;
     }

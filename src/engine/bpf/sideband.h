@@ -23,7 +23,8 @@ struct sideband {
     VECTOR(struct sideband_change) changes; // by time
     size_t taken;
     uint64_t arrivals;
-    bool has_lost; // some records were; the caller clears this
+    uint64_t births; // of threads and processes
+    bool has_lost;   // some records were; the caller clears this
 };
 
 // With NULL for `pids` it hears of every process.
