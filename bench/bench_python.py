@@ -15,12 +15,12 @@ from bench.harness import ROOT, TOOLS, WICK, Command, heading, interleave, measu
 PYTHON = TOOLS / "venv/bin/python"
 PY_SPY = TOOLS / "venv/bin/py-spy"
 SPLIT = ROOT / "tests/programs/python/split.py"
-SECONDS = 1.5
+SECONDS = 1.0
 # Objects of many small sizes, made and dropped as fast as ordinary code can.
 CHURN = """
 import time
 started = time.process_time()
-for turn in range(25):
+for turn in range(15):
     rows = [{"id": i, "name": f"item {i}", "tags": (i, i * 1.5), "text": "x" * (i % 300)} for i in range(20000)]
 print(time.process_time() - started)
 """
@@ -59,11 +59,10 @@ def sample_cost(folder: Path) -> None:
     background = statistics.median(run["target"] for run in runs.pop("alone"))
     costs = {}
     for name, results in runs.items():
-        per_sample = 1e6 / (rivals[name][0] * SECONDS)
-        target = [(run["target"] - background) * per_sample for run in results]
-        own = [run["profiler"] * per_sample for run in results]
+        rate, is_stopped = rivals[name][0], name != "wick, bpf"
+        target = [(run["target"] - background) * 1e6 / (rate * SECONDS) for run in results]
+        own = [run["profiler"] * 1e6 / (rate * (run["elapsed"] if is_stopped else SECONDS)) for run in results]
         # A stopped target waits while its profiler works, so there only the profiler's time is counted.
-        is_stopped = name != "wick, bpf"
         costs[name] = statistics.median(own if is_stopped else [a + b for a, b in zip(target, own)])
         report(name, spread(own) if is_stopped else f"{spread(target)} + {spread(own)}")
     ratio = costs["py-spy --native"] / costs["wick, bpf"]
@@ -81,9 +80,9 @@ def shares(folded: str, parts: list[str]) -> dict[str, float]:
 
 def agreement(folder: Path) -> None:
     heading("Shares of a known split, in % (what the program measured itself in brackets)")
-    rivals = {"py-spy": py_spy(folder, 199), **{e: wick(folder, e) for e in ("bpf", "ptrace")}}
+    rivals = {"py-spy": py_spy(folder, 99), **{e: wick(folder, e) for e in ("bpf", "ptrace")}}
     for name, prefix in rivals.items():
-        output = run_to_end([*prefix, PYTHON, SPLIT, "4"])
+        output = run_to_end([*prefix, PYTHON, SPLIT, "3"])
         truth = json.loads(next(line for line in output.splitlines() if line.startswith("{")))
         if name == "py-spy":
             folded = (folder / "spy.folded").read_text()

@@ -30,8 +30,10 @@ def descend(depth: int, seconds: float) -> float:
 
 
 parent_clock = ~os.getppid() << 3 | 2  # what clock_getcpuclockid() makes of a pid
-descend(20, 0.7)
-before = clock_gettime(parent_clock)
+descend(20, 0.5)
+before, started = clock_gettime(parent_clock), monotonic()
 lost = descend(20, float(sys.argv[2]))
 with open(sys.argv[1], "w") as report:
-    json.dump({"target": lost, "profiler": clock_gettime(parent_clock) - before}, report)
+    json.dump(
+        {"target": lost, "profiler": clock_gettime(parent_clock) - before, "elapsed": monotonic() - started}, report
+    )
