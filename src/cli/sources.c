@@ -22,10 +22,12 @@ const struct flag selection_flags[] = {
 };
 
 extern const struct source_type source_url __attribute__((weak));
+extern const struct source_type source_store __attribute__((weak));
 extern const struct source_type source_ring __attribute__((weak));
 
 // The first that claims a source reads it.
-static const struct source_type *const source_types[] = {&source_url, &source_ring, &source_folder, &source_file};
+static const struct source_type *const source_types[] = {&source_url, &source_store, &source_ring, &source_folder,
+                                                         &source_file};
 
 static const struct source_type *type_of(const char *source) {
     const struct source_type *const *row = source_types;

@@ -1,5 +1,7 @@
 #include "store/query.h"
 
+#include <ctype.h>
+
 #include "base/hash.h"
 
 enum {
@@ -10,6 +12,33 @@ enum {
 void store_query_free(struct store_query *query) {
     vector_free(&query->matchers);
     vector_free(&query->listed_labels);
+}
+
+static void add_literally(struct buffer *pattern, const char *text) {
+    for (; *text; text++) {
+        if (isascii(*text) && !isalnum(*text))
+            buffer_printf(pattern, "\\x%02x", (unsigned)*text);
+        else
+            buffer_add_char(pattern, *text);
+    }
+}
+
+void store_query_add_label(struct store_query *query, struct arena *arena, struct str key, const char *value) {
+    VECTOR_FOR_EACH(matcher, &query->matchers) {
+        if (!str_is(key, matcher->key))
+            continue;
+        AUTO_BUFFER struct buffer pattern = {0};
+        if (matcher->is_regex)
+            buffer_add(&pattern, matcher->value);
+        else
+            add_literally(&pattern, matcher->value);
+        buffer_add_char(&pattern, '|');
+        add_literally(&pattern, value);
+        matcher->value = arena_copy(arena, buffer_str(&pattern)).data;
+        matcher->is_regex = true;
+        return;
+    }
+    vector_push(&query->matchers, (struct label_matcher){arena_copy(arena, key).data, value});
 }
 
 struct error *answer_add(struct answer *answer, struct answer_key key, struct sums sums) {
@@ -30,10 +59,9 @@ struct error *answer_add(struct answer *answer, struct answer_key key, struct su
 void answer_finish(struct answer *answer) {
     const struct store_query *query = answer->query;
     struct profile *profile = answer->profile;
-    int64_t first_row = profile->start;
     VECTOR_FOR_EACH(sum, &answer->sums) {
         struct sample sample = {
-            .time = query->step ? query->since + sum->key.slot * query->step : first_row,
+            .time = query->step ? query->since + sum->key.slot * query->step : NO_TIME,
             .stack = sum->key.stack,
             .labels = sum->key.labels,
             .weight = sum->sums.weight,

@@ -36,6 +36,8 @@ enum {
 
 // Everything, added up.
 #define STORE_QUERY_ALL ((struct store_query){.until = INT64_MAX})
+// Values of one key are alternatives, as on the command line. `value` is borrowed, and other text goes in `arena`.
+void store_query_add_label(struct store_query *query, struct arena *arena, struct str key, const char *value);
 void store_query_free(struct store_query *query);
 #define AUTO_STORE_QUERY CLEANUP(store_query_free)
 
@@ -62,6 +64,6 @@ struct answer {
 
 // Fails once the answer is too large to be of use.
 MUST_USE struct error *answer_add(struct answer *answer, struct answer_key key, struct sums sums);
-// Turns the sums into samples, each at the start of its slot or, without a step, of the first row.
+// Turns the sums into samples, which have a time only if the query has a step.
 void answer_finish(struct answer *answer);
 void answer_free(struct answer *answer);

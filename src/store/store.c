@@ -1,5 +1,11 @@
 #include "store/store.h"
 
+void store_close(struct store **store) {
+    if (*store)
+        (*store)->type->close(*store);
+    *store = NULL;
+}
+
 int64_t store_cutoff(const struct store *store) {
     return store->max_age ? MAX(0, clock_ns(CLOCK_REALTIME) - store->max_age) : 0;
 }

@@ -29,6 +29,9 @@ struct store {
 // Makes the folder if need be, and locks it. Past `max_size` bytes the oldest uploads go.
 MUST_USE struct error *folder_store_open(const char *path, uint64_t max_size, struct store **store);
 
+// For queries alone, which need no lock. NULL unless the folder has segments.
+struct store *folder_store_open_to_read(const char *path);
+
 // Borrowed for the store's life.
 struct clickhouse_options {
     text_vector urls;     // of the HTTP interface of every node
@@ -40,6 +43,8 @@ struct clickhouse_options {
 // Creates or migrates the tables.
 MUST_USE struct error *clickhouse_store_open(const struct clickhouse_options *options, struct store **store);
 
+// NULL is ignored.
+void store_close(struct store **store);
 // The oldest time that the store keeps now.
 int64_t store_cutoff(const struct store *store);
 // The caller frees `*profile`. It holds nothing from before the cutoff, whether or not that has been deleted yet.

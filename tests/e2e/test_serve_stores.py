@@ -94,6 +94,8 @@ def test_forgets_what_is_older_than_max_age(store, tmp_path):
 
 
 def test_reads_a_folder_of_the_first_version(tmp_path):
+    assert counts(FIXTURES / "folder-1", "--last=1h", "--group-by=host", "--focus=cart") == {"a;main;cart": 100}
+    assert counts(FIXTURES / "folder-1", "--label=host=b") == {"main;cart": 10}
     shutil.copytree(FIXTURES / "folder-1", tmp_path / "store")
     with Server(tmp_path, "--dir", tmp_path / "store") as server:
         check_the_small_fleet(server)

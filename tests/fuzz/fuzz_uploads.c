@@ -92,7 +92,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         store_upload(store, route, &exchange);
     else
         ask(store, route, &exchange);
-    store->type->close(store);
+    store_close(&store);
     empty_folder();
     return 0;
 }

@@ -73,8 +73,7 @@ static void resources_free(struct resources *resources) {
     VECTOR_FOR_EACH(scraper, &resources->options.scrapers)
         scraper_free(*scraper);
     vector_free(&resources->options.scrapers);
-    if (resources->options.store)
-        resources->options.store->type->close(resources->options.store);
+    store_close(&resources->options.store);
     free(resources->read_token);
     free(resources->write_token);
     buffer_free(&resources->certificate);

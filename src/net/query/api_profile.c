@@ -23,8 +23,6 @@ static struct error *select_profile(struct store *store, struct exchange *exchan
     if (*group_by)
         vector_push(&query.listed_labels, group_by);
     TRY(store_select(store, &query, profile));
-    VECTOR_FOR_EACH(sample, &(*profile)->samples)
-        sample->time = NO_TIME;
     struct selection selection = {.value = exchange_parameter(exchange, "value"),
                                   .group_by = *group_by ? group_by : NULL};
     TRY(select_measure(*profile, &selection, measure));

@@ -1,7 +1,5 @@
 #include "net/query/parameters.h"
 
-#include <ctype.h>
-
 #include "analyze/select.h"
 #include "net/api_time.h"
 
@@ -32,34 +30,6 @@ static struct error *read_range(const struct exchange *exchange, const char *pre
     return query->since < query->until ? NULL : error_usage("until is not after since");
 }
 
-static void add_literally(struct buffer *pattern, const char *text) {
-    for (; *text; text++) {
-        if (isascii(*text) && !isalnum(*text))
-            buffer_printf(pattern, "\\x%02x", (unsigned)*text);
-        else
-            buffer_add_char(pattern, *text);
-    }
-}
-
-// Values of one key are alternatives, as on the command line.
-static void add_label(struct exchange *exchange, struct str key, const char *value, struct store_query *query) {
-    VECTOR_FOR_EACH(matcher, &query->matchers) {
-        if (!str_is(key, matcher->key))
-            continue;
-        AUTO_BUFFER struct buffer pattern = {0};
-        if (matcher->is_regex)
-            buffer_add(&pattern, matcher->value);
-        else
-            add_literally(&pattern, matcher->value);
-        buffer_add_char(&pattern, '|');
-        add_literally(&pattern, value);
-        matcher->value = arena_copy(&exchange->arena, buffer_str(&pattern)).data;
-        matcher->is_regex = true;
-        return;
-    }
-    vector_push(&query->matchers, (struct label_matcher){arena_copy(&exchange->arena, key).data, value});
-}
-
 struct error *query_from_parameters(struct exchange *exchange, const char *prefix, struct store_query *query) {
     TRY(read_range(exchange, prefix, query));
     const char *event = exchange_parameter(exchange, "event");
@@ -73,7 +43,7 @@ struct error *query_from_parameters(struct exchange *exchange, const char *prefi
         struct str key;
         struct str value;
         TRY(parse_label(*label, &key, &value));
-        add_label(exchange, key, *label + key.length + 1, query);
+        store_query_add_label(query, &exchange->arena, key, *label + key.length + 1);
     }
     return NULL;
 }

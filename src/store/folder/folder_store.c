@@ -190,6 +190,12 @@ static const struct store_type folder_type = {
     folder_put, folder_select, folder_expire, folder_check, folder_close, .expiry_interval = SECOND,
 };
 
+static struct store *new_store(int folder, uint64_t max_size) {
+    struct folder_store *store = xmalloc(sizeof(*store));
+    *store = (struct folder_store){{&folder_type}, folder, max_size, PTHREAD_MUTEX_INITIALIZER};
+    return &store->store;
+}
+
 static int make_and_open_folder(const char *path) {
     AUTO_FREE char *prefix = xstrdup(path);
     for (char *slash = strchr(prefix, '/'); slash; slash = strchr(slash + 1, '/')) {
@@ -206,8 +212,14 @@ struct error *folder_store_open(const char *path, uint64_t max_size, struct stor
         return error_errno(errno, "cannot use the folder %s", path);
     if (flock(folder, LOCK_EX | LOCK_NB) != 0)
         return error_new("%s is in use by another wick; give each server a folder of its own", path);
-    struct folder_store *opened = xmalloc(sizeof(*opened));
-    *opened = (struct folder_store){{&folder_type}, TAKE_FD(folder), max_size, PTHREAD_MUTEX_INITIALIZER};
-    *store = &opened->store;
+    *store = new_store(TAKE_FD(folder), max_size);
     return NULL;
+}
+
+struct store *folder_store_open_to_read(const char *path) {
+    AUTO_CLOSE int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_VECTOR segment_files files = {0};
+    if (folder >= 0)
+        error_free(segment_files_list(folder, &files));
+    return files.count ? new_store(TAKE_FD(folder), UINT64_MAX) : NULL;
 }
