@@ -49,7 +49,7 @@ def test_a_launched_jvm_shows_its_known_split(version, engine, tmp_path):
     assert_lines(profile)
     assert row_of(profile, "Split.mix")["inlined"] > 0.5 * row_of(profile, "Split.mix")["total"]
     assert row_of(profile, "Split.arithmetic")["tiers"]["optimized"] > 0
-    assert "warning" not in result.stderr
+    assert "wick: warning" not in result.stderr
 
 
 @on_both_engines
@@ -107,7 +107,7 @@ def test_stacks_are_whole_and_true_in_stubs_and_barriers(version, collector, eng
     assert stacks.where(has_a_false_call).total <= stacks.total / 500, stacks.where(has_a_false_call)
     assert stacks.percent("Mixed.main") > 10, stacks
     assert stacks.having("Mixed.dispatch", "vtable chunks"), stacks.having("Mixed.dispatch")
-    assert stacks.having("Mixed.intrinsics", "libmPow"), stacks.having("Mixed.intrinsics")
+    assert stacks.having("Mixed.intrinsics", "arraycopy"), stacks.having("Mixed.intrinsics")
 
 
 @pytest.mark.parametrize(

@@ -32,12 +32,13 @@ def let_it_happen(java, profile):
     java.communicate("\n")
 
 
-def assert_pauses(found, log):
+def assert_pauses(found, log, collector="G1"):
     logged = [float(ms) for ms in re.findall(r"Pause .* ([\d.]+)ms$", log.read_text(), re.MULTILINE)]
     pauses = [event["duration_ns"] / 1e6 for event in found if event["type"] == "gc"]
     assert len(logged) >= 10
     assert len(pauses) == pytest.approx(len(logged), rel=0.1)
-    assert sum(pauses) >= 0.9 * sum(logged)
+    # ZGC's pauses are microseconds, and its log adds the time that threads took to stop.
+    assert collector == "Z" or sum(pauses) >= 0.9 * sum(logged)
 
 
 LAUNCHES = [case(version, engine, "G1") for version in VERSIONS for engine in ENGINES]
@@ -51,7 +52,7 @@ def test_a_launched_jvm_reports_each_kind_of_event(version, engine, collector, t
         assert recorder.stdout.readline() == "ready\n"
         let_it_happen(recorder, profile)
     found = events(profile)
-    assert_pauses(found, log)
+    assert_pauses(found, log, collector)
     if collector != "Z":
         pauses = fields_of(found, "gc")
         assert {"type": "Full", "cause": "System.gc()"} in pauses

@@ -37,33 +37,24 @@ class Jdk:
 
 
 @functools.cache
-def installed():
-    """By version; the one on the PATH comes first."""
-    javac = shutil.which("javac")
-    homes = [Path(javac).resolve().parents[1]] if javac else []
-    homes += [*sorted(Path("/usr/lib/jvm").glob("*")), *sorted(TOOLS.glob("conda/jdk*/lib/jvm"))]
-    jdks = {}
-    for home in homes:
-        if (home / "bin" / "javac").exists() and (home / "release").exists():
-            version = int(re.search(r'JAVA_VERSION="(\d+)', (home / "release").read_text())[1])
-            if version in VERSIONS:
-                jdks.setdefault(version, Jdk(version, home))
-    return jdks
-
-
 def system_jdk():
-    assert installed(), "no JDK is installed; run scripts/setup test"
-    return next(iter(installed().values()))
+    javac = shutil.which("javac")
+    assert javac, "no JDK is installed; run scripts/setup test"
+    printed = subprocess.run([javac, "-version"], capture_output=True, text=True, check=True).stdout
+    return Jdk(int(re.search(r"javac (\d+)", printed)[1]), Path(javac).resolve().parents[1])
 
 
 def jdk_of(version):
-    assert version in installed(), f"JDK {version} is not installed; run scripts/setup matrix"
-    return installed()[version]
+    if version == system_jdk().version:
+        return system_jdk()
+    home = TOOLS / "jdk" / str(version)
+    assert home.exists(), f"JDK {version} is not installed; run scripts/setup matrix"
+    return Jdk(version, home)
 
 
 def case(version, *values):
     """Parameters of a test, which belongs to the matrix unless it is for the system's JDK."""
-    is_system = version == next(iter(installed()), None)
+    is_system = version == system_jdk().version
     return pytest.param(version, *values, marks=[] if is_system else [pytest.mark.matrix])
 
 

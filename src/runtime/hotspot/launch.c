@@ -1,6 +1,5 @@
 #include "runtime/hotspot/launch.h"
 
-#include "base/file.h"
 #include "base/memory.h"
 
 #include <errno.h>
@@ -8,26 +7,33 @@
 #include <sys/stat.h>
 
 enum {
-    MAX_RELEASE_FILE = 64 << 10
+    BLOCK_SIZE = 128 << 10,
+    OVERLAP = 64,
 };
 
 bool jvm_version_is_known(uint64_t version) {
     return version == 11 || version == 17 || version == 21 || version == 25;
 }
 
-// The version of the HotSpot JDK whose launcher `program` is, by the `release` file at its top; or 0.
+// The version of the HotSpot that `program` starts, or 0. Not every JDK has a `release` file, but every libjvm holds
+// the line that `java -Xinternalversion` prints: "OpenJDK 64-Bit Server VM (17.0.15+6) for linux-amd64".
 static uint32_t launcher_version(const char *program) {
     AUTO_FREE char *path = program ? realpath(program, NULL) : NULL;
     struct str home = str_from(path);
     if (!str_take_suffix(&home, "/bin/java"))
         return 0;
-    AUTO_FREE char *release_path = xasprintf("%.*s/release", STR_ARG(home));
-    AUTO_BUFFER struct buffer release = {0};
-    error_free(read_file(release_path, MAX_RELEASE_FILE, &release));
-    const char *version = strstr(buffer_text(&release), "JAVA_VERSION=\"");
-    if (!version || strcasestr(release.data, "openj9"))
-        return 0;
-    return (uint32_t)strtoul(version + strlen("JAVA_VERSION=\""), NULL, 10);
+    AUTO_FREE char *library_path = xasprintf("%.*s/lib/server/libjvm.so", STR_ARG(home));
+    AUTO_CLOSE int library = open(library_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    AUTO_FREE char *block = xmalloc(BLOCK_SIZE);
+    ssize_t size = 0;
+    for (off_t offset = 0; (size = pread(library, block, BLOCK_SIZE, offset)) > 0; offset += BLOCK_SIZE - OVERLAP) {
+        struct str text = {block, (size_t)size};
+        text = str_skip(text, str_find(text, "Server VM ("));
+        uint64_t version = 0;
+        if (str_take_prefix(&text, "Server VM (") && text.length > 2 && str_to_u64(str_head(text, 2), &version))
+            return (uint32_t)version;
+    }
+    return 0;
 }
 
 // A file and not a pipe, so that the JVM never waits for wick, nor notices if it dies.

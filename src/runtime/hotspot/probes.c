@@ -119,7 +119,11 @@ size_t jvm_list_probes(struct jvm *jvm, struct probe *probes, size_t capacity) {
     }
     size_t count = 0;
     for (uint16_t id = 0; id < PROBE_COUNT && count < capacity; id++) {
-        probes[count] = (struct probe){.id = id, .address = jvm_find_symbol(jvm, probed_functions[id])};
+        const char *function = probed_functions[id];
+        // From JDK 21 that one has a caller in its own file, into which it may be inlined.
+        if (id == COMPILATION_ENDS && jvm->version >= 21)
+            function = "_ZN7nmethod20post_compiled_methodEP11CompileTask";
+        probes[count] = (struct probe){.id = id, .address = jvm_find_symbol(jvm, function)};
         describe_reads(jvm, &probes[count]);
         count += probes[count].address != 0;
     }
