@@ -4,26 +4,15 @@ from __future__ import annotations
 
 import json
 import statistics
-import subprocess
 from pathlib import Path
 
 from bench.harness import DATA, ROOT, RUNS, SHARED, TOOLS, WICK, heading, measure, report
+from bench.inputs import generated
 
 # For each repetition, the milliseconds on the clock and those of the page's thread on a CPU.
 Times = list[list[float]]
 
 CONVERTER = TOOLS / "jfr-converter" / "jfr-converter.jar"
-
-
-def generated(name: str, options: str) -> Path:
-    path = DATA / name
-    if not path.exists():
-        DATA.mkdir(parents=True, exist_ok=True)
-        unfinished = path.with_suffix(".part")
-        with unfinished.open("wb") as out:
-            subprocess.run([SHARED / "make-profile", *options.split()], stdout=out, check=True)
-        unfinished.rename(path)
-    return path
 
 
 def time_page(page: Path, runs: int, *mode: str) -> dict[str, Times]:
@@ -34,9 +23,8 @@ def time_page(page: Path, runs: int, *mode: str) -> dict[str, Times]:
 
 def report_times(what: str, times: Times, goal_ms: float | None = None) -> None:
     wall, cpu = zip(*times)
-    figure = (
-        f"{statistics.median(wall):.0f} ms ({min(wall):.0f} to {max(wall):.0f}); CPU {statistics.median(cpu):.0f} ms"
-    )
+    figure = f"{statistics.median(wall):.0f} ms ({min(wall):.0f} to {max(wall):.0f})"
+    figure += f"; CPU {statistics.median(cpu):.0f} ms"
     if goal_ms:
         report(what, figure, f"{goal_ms:.0f} ms", statistics.median(wall) <= goal_ms)
     else:
@@ -44,14 +32,14 @@ def report_times(what: str, times: Times, goal_ms: float | None = None) -> None:
 
 
 def write_page(source: Path) -> tuple[Path, float]:
-    page = source.with_suffix(".html")
+    page = DATA / "viewer-page.html"
     report("written in", f"{measure([WICK, 'flame', source, '-o', page]).cpu:.2f} s of CPU")
     return page, page.stat().st_size / 1e6
 
 
 def million_nodes() -> None:
     heading("200,000 stacks, a million nodes (Chromium without a GPU, 1 GB heap)")
-    source = generated("viewer-wide.folded", "--format folded --samples 1000000 --stacks 200000")
+    source = generated("folded", 200_000)
     page, size = write_page(source)
     report("page", f"{size:.1f} MB", "7 MB", size <= 7)
     times = time_page(page, RUNS)
@@ -67,7 +55,7 @@ def million_nodes() -> None:
 
 def an_hour() -> None:
     heading("An hour at 1,000 Hz: 3.6 million samples on 20,000 stacks")
-    page, size = write_page(generated("viewer-hour.cpuprofile", "--format cpuprofile --samples 3600000 --stacks 20000"))
+    page, size = write_page(generated("cpuprofile", 20_000, 180))
     report("page", f"{size:.1f} MB")
     times = time_page(page, RUNS)
     report_times("from opening to drawn", times["draw"], 2000)

@@ -53,7 +53,7 @@ export function formatShare(part: number, whole: number): string {
 export function formatOffset(seconds: number, step: number): string {
   const digits = Math.min(6, Math.max(0, Math.ceil(-Math.log10(step) - 1e-9)));
   const rounded = Number(seconds.toFixed(digits));
-  if (rounded < 60) return `${rounded.toFixed(digits)} s`;
+  if (rounded < 60 && step < 60) return `${rounded.toFixed(digits)} s`;
   const minutes = Math.floor(rounded / 60);
   const rest = (rounded % 60).toFixed(digits).padStart(digits ? digits + 3 : 2, "0");
   if (minutes < 60) return `${minutes}:${rest}`;

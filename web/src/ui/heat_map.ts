@@ -3,12 +3,14 @@
 import type { Range } from "../data/profile";
 import type { Analysis } from "../logic/analysis";
 import { backdrop, mix } from "../logic/colors";
-import { formatAmount, formatOffset, formatSeconds } from "../logic/format";
+import { formatAmount, formatOffset } from "../logic/format";
 import { histograms, largest } from "../logic/histogram";
 import { span } from "../logic/range";
+import type { Tile } from "../logic/scene";
 import { Axis, SMALL_FONT } from "./axis";
 import { cssColor, element, onDrag, type Point, pointIn, resetCanvas } from "./dom";
 import type { RangeDrag } from "./range_drag";
+import { paintRows } from "./rows";
 import { figures, hideTooltip, showTooltip } from "./tooltip";
 
 const ROWS = 25;
@@ -45,6 +47,23 @@ function cellAt(grid: Grid, { x, y }: Point): number {
   return Math.min(grid.cells.length - 1, column * ROWS + row);
 }
 
+/** Cells outside the chosen ranges are grey. */
+function cellTiles(grid: Grid, chosen: Range[], dark: boolean): Tile[] {
+  const { axis, cells } = grid;
+  const ramp = (color: string): string[] =>
+    Array.from({ length: SHADES + 1 }, (_, shade) => mix(backdrop(dark), color, shade / SHADES));
+  const [warm, grey] = [ramp(dark ? "#ff9d4d" : "#c2410c"), ramp(dark ? "#6b7280" : "#a3a9b4")];
+  const peak = largest(cells) || 1;
+  return Array.from(cells, (weight, cell) => {
+    const { from, to } = cellRange(grid, cell);
+    const lit = chosen.length === 0 || chosen.some((range) => (from + to) / 2 >= range.from && from < range.to);
+    const columnStart = grid.from + Math.floor(cell / ROWS) * grid.period;
+    const x = Math.max(axis.left, axis.xOf(columnStart));
+    const color = (lit ? warm : grey)[Math.ceil((weight / peak) * SHADES)];
+    return { x, width: axis.xOf(columnStart + grid.period) - x, row: cell % ROWS, color, label: "" };
+  });
+}
+
 export class HeatMap {
   readonly element = element("canvas", { class: "heat", role: "img", "aria-label": "Heat map" });
   private grid: Grid | null = null;
@@ -67,30 +86,16 @@ export class HeatMap {
   draw(analysis: Analysis, axis: Axis): void {
     const { series, labelSets, state, dark } = analysis;
     const grid = analysis.memo("heat", [series, labelSets, JSON.stringify(axis)], () => buildGrid(analysis, axis));
-    this.grid = grid;
-    const context = resetCanvas(this.element, axis.left + axis.width, ROWS * CELL_HEIGHT);
-    const ramp = (color: string): string[] =>
-      Array.from({ length: SHADES + 1 }, (_, shade) => mix(backdrop(dark), color, shade / SHADES));
-    const [warm, grey] = [ramp(dark ? "#ff9d4d" : "#c2410c"), ramp("#8a909c")];
     const chosen = [state.range, state.baseline].filter((range) => range !== null);
-    const peak = largest(grid.cells);
-    grid.cells.forEach((weight, cell) => {
-      if (weight === 0) return;
-      const { from } = cellRange(grid, cell);
-      const lit = chosen.length === 0 || chosen.some((range) => from >= range.from && from < range.to);
-      const columnStart = grid.from + Math.floor(cell / ROWS) * grid.period;
-      const left = Math.round(Math.max(axis.left, axis.xOf(columnStart)));
-      context.fillStyle = (lit ? warm : grey)[Math.ceil((weight / peak) * SHADES)];
-      context.fillRect(
-        left,
-        (cell % ROWS) * CELL_HEIGHT,
-        Math.round(axis.xOf(columnStart + grid.period)) - left,
-        CELL_HEIGHT,
-      );
+    this.grid = grid;
+    analysis.memo("heat picture", [grid, dark, JSON.stringify(chosen)], () => {
+      const context = resetCanvas(this.element, axis.left + axis.width, ROWS * CELL_HEIGHT);
+      const rows = { count: ROWS, top: 0, height: CELL_HEIGHT, lineOf: (tile: Tile) => tile.row };
+      paintRows(context, cellTiles(grid, chosen, dark), rows);
+      context.font = SMALL_FONT;
+      context.fillStyle = cssColor("muted");
+      context.fillText("+0", 0, 10);
+      context.fillText(`+${grid.period} s`, 0, ROWS * CELL_HEIGHT - 2);
     });
-    context.font = SMALL_FONT;
-    context.fillStyle = cssColor("muted");
-    context.fillText("+0", 0, 10);
-    context.fillText(`+${formatSeconds(grid.period)}`, 0, ROWS * CELL_HEIGHT - 2);
   }
 }

@@ -1,7 +1,7 @@
 // Fills tiles without a canvas call for each. Every row is written as one line of pixels, and the lines are then
 // stretched to their height at once, so fifty thousand tiles cost little more than fifty.
 
-import { paintedWidth, ROW_HEIGHT, type Tile } from "../logic/scene";
+import { paintedWidth, type Tile } from "../logic/scene";
 
 const lines = document.createElement("canvas");
 const pixels = new Map<string, number>();
@@ -17,13 +17,18 @@ function pixelOf(color: string): number {
   return pixel;
 }
 
-/** Paints `count` rows downwards from `top`; `lineOf` says which of them a tile is in. */
+export interface Rows {
+  count: number;
+  top: number;
+  height: number;
+  /** Which of the rows, counting down from `top`, a tile is in. */
+  lineOf: (tile: Tile) => number;
+}
+
 export function paintRows(
   context: CanvasRenderingContext2D,
   tiles: Tile[],
-  lineOf: (tile: Tile) => number,
-  count: number,
-  top: number,
+  { count, top, height, lineOf }: Rows,
 ): void {
   const { width } = context.canvas;
   const ratio = devicePixelRatio;
@@ -38,6 +43,6 @@ export function paintRows(
   Object.assign(lines, { width: image.width, height: count });
   lines.getContext("2d")?.putImageData(image, 0, 0);
   context.imageSmoothingEnabled = false;
-  context.drawImage(lines, 0, top, width / ratio, count * ROW_HEIGHT);
-  for (let line = 1; line <= count; line++) context.clearRect(0, top + line * ROW_HEIGHT - 1, width / ratio, 1);
+  context.drawImage(lines, 0, top, width / ratio, count * height);
+  for (let line = 1; line <= count; line++) context.clearRect(0, top + line * height - 1, width / ratio, 1);
 }

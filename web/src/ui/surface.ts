@@ -99,12 +99,12 @@ export class Surface {
     const { clientHeight, scrollTop } = this.element;
     const context = resetCanvas(this.canvas, this.width, clientHeight);
     const { tiles, upward } = this.scene;
-    const topRow = this.rowAt({ x: 0, y: upward ? 0.5 : 0 });
+    const topRow = this.rowAt({ x: 0, y: 0.5 });
     const rowCount = Math.ceil(clientHeight / ROW_HEIGHT) + 1;
     const top = this.topOf(topRow) - scrollTop;
     const lineOf = (tile: Tile): number => (upward ? topRow - tile.row : tile.row - topRow);
     const inSight = tiles.filter((tile) => lineOf(tile) >= 0 && lineOf(tile) < rowCount);
-    paintRows(context, inSight, lineOf, rowCount, top);
+    paintRows(context, inSight, { count: rowCount, top, height: ROW_HEIGHT, lineOf });
     context.font = FONT;
     for (const tile of inSight) {
       const label = tileLabel(tile, characterWidth);
