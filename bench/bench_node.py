@@ -8,6 +8,8 @@ import signal
 import statistics
 import subprocess
 import tempfile
+import time
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -78,13 +80,16 @@ def agreement(folder: Path) -> None:
 
 
 def attach_once(folder: Path, pid: int, cache: Path) -> tuple[float, float]:
-    """Seconds from starting wick until it has written a tenth of a second of whole stacks, less that tenth; and MB."""
-    command: Command = [WICK, "record", "--engine", "bpf", "-o", folder / "out.wick", "-d", "0.1s", "-p", str(pid)]
+    """The seconds from starting wick until it takes whole stacks, and its peak MB."""
+    output = folder / "out.wick"
+    began = time.time()
+    command: Command = [WICK, "record", "--engine", "bpf", "-o", output, "-d", "0.2s", "-p", str(pid)]
     cost = measure(command, env={"WICK_CACHE_DIR": str(cache)})
-    stacks = measure([WICK, "fold", folder / "out.wick"], keep_stdout=True).stdout.splitlines()
+    stacks = measure([WICK, "fold", output, "--until", "0.1s"], keep_stdout=True).stdout.splitlines()
     if not any("_start" in stack and "spin (split.js)" in stack for stack in stacks):
-        raise RuntimeError("attaching gave no whole stack")
-    return cost.wall - 0.1, cost.peak_mb
+        raise RuntimeError("the recording did not begin with whole stacks")
+    start = printed([WICK, "info", "--json", output])["start"].replace("Z", "+00:00")
+    return datetime.fromisoformat(start).timestamp() - began, cost.peak_mb
 
 
 def attaching(folder: Path) -> None:
