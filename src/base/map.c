@@ -54,6 +54,11 @@ uint64_t *map_insert(struct map *map, uint64_t key, bool *added) {
     return &entry->value;
 }
 
+void map_prefetch(const struct map *map, uint64_t key) {
+    if (map->entries)
+        __builtin_prefetch(&map->entries[home_of(map, key)]);
+}
+
 uint64_t map_get(const struct map *map, uint64_t key) {
     const uint64_t *value = map_find(map, key);
     return value ? *value : 0;

@@ -23,6 +23,8 @@ struct map {
 uint64_t *map_find(const struct map *map, uint64_t key);
 // The key's value, which starts as 0. `added` may be NULL.
 uint64_t *map_insert(struct map *map, uint64_t key, bool *added);
+// Starts fetching the slot that a search for the key will read first.
+void map_prefetch(const struct map *map, uint64_t key);
 // 0, or NULL, when the key is absent.
 uint64_t map_get(const struct map *map, uint64_t key);
 void *map_get_pointer(const struct map *map, uint64_t key);

@@ -15,7 +15,19 @@ int str_compare(struct str a, struct str b) {
 }
 
 size_t str_find(struct str text, const char *needle) {
-    return text.length ? offset_of(text, memmem(text.data, text.length, needle, strlen(needle))) : STR_NOT_FOUND;
+    size_t length = strlen(needle);
+    // memmem() first fills a table of 256 bytes, which takes longer than looking through a name.
+    if (text.length > 256 || !length)
+        return text.length ? offset_of(text, memmem(text.data, text.length, needle, length)) : STR_NOT_FOUND;
+    for (size_t offset = 0; offset + length <= text.length; offset++) {
+        const char *first = memchr(text.data + offset, needle[0], text.length - length - offset + 1);
+        if (!first)
+            break;
+        offset = offset_of(text, first);
+        if (first[length - 1] == needle[length - 1] && memcmp(first, needle, length) == 0)
+            return offset;
+    }
+    return STR_NOT_FOUND;
 }
 
 size_t str_find_char(struct str text, char character) {

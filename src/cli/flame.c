@@ -45,7 +45,9 @@ static struct error *draw_svg(struct flame_settings *settings, const struct load
     if (settings->chart)
         chart_order_samples(loaded->profile);
     AUTO_CALL_TREE struct call_tree tree;
-    call_tree_build(&tree, loaded->profile, loaded->measure, settings->selection.lines);
+    bool needs_every_node = settings->chart || before_column(loaded) != NO_KIND;
+    call_tree_build_pruned(&tree, loaded->profile, loaded->measure, settings->selection.lines,
+                           needs_every_node ? 0 : svg_least_share(&svg));
     CLEANUP(flame_colors_free) struct flame_colors colors = {&tree, .negate = settings->negate};
     AUTO_FREE amount *starts = settings->chart ? chart_unroll(&tree) : NULL;
     if (!settings->chart)

@@ -7,6 +7,14 @@ void markup_escape(struct buffer *out, struct str text) {
         ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;", ['"'] = "&quot;", ['\''] = "&#39;",
     };
     while (text.length) {
+        size_t plain = 0;
+        while (plain < text.length && (uint8_t)(text.data[plain] - ' ') < 0x7f - ' ' &&
+               !entities[(uint8_t)text.data[plain]])
+            plain++;
+        buffer_add_bytes(out, text.data, plain);
+        text = str_skip(text, plain);
+        if (!text.length)
+            break;
         uint32_t character = utf8_take(&text);
         if (is_control_character(character) || character == 0xfffe || character == 0xffff)
             utf8_encode(out, 0xfffd);

@@ -3,8 +3,7 @@
 
 #include <inttypes.h>
 
-#include "base/limits.h"
-#include "format/frame_guess.h"
+#include "format/folded_stacks.h"
 
 struct folded_line {
     struct str stack;
@@ -13,9 +12,7 @@ struct folded_line {
 
 struct folded_reader {
     struct profile *profile;
-    struct interner words; // frames as the file writes them
-    u32_vector frame_of_word;
-    VECTOR(struct str) word_of_frame;
+    struct folded_stacks stacks;
     kind_id kind, before_kind; // the latter is NO_KIND unless there are two columns
 };
 
@@ -124,44 +121,9 @@ static size_t title_length(struct str head, uint64_t *line_count) {
     return length;
 }
 
-static frame_id frame_for(struct folded_reader *reader, struct str word) {
-    bool is_new = false;
-    uint32_t id = interner_add(&reader->words, word, &is_new);
-    if (is_new) {
-        frame_id frame = profile_add_frame(reader->profile, frame_guess_from_folded(reader->profile, word));
-        vector_push(&reader->frame_of_word, frame);
-        vector_resize(&reader->word_of_frame, reader->profile->frames.count);
-        reader->word_of_frame.items[frame] = interner_get(&reader->words, id);
-    }
-    return reader->frame_of_word.items[id];
-}
-
-// A stack's first child usually has the next id, so comparing with that name often spares the search and the hash.
-static bool take_first_child(const struct folded_reader *reader, stack_id parent, struct str *rest) {
-    const struct profile *profile = reader->profile;
-    if (parent + 1 >= profile->stacks.count)
-        return false;
-    struct stack_node child = profile->stacks.items[parent + 1];
-    if (child.parent != parent || child.frame >= reader->word_of_frame.count)
-        return false;
-    struct str word = reader->word_of_frame.items[child.frame];
-    if (!word.length || word.length >= rest->length || rest->data[word.length] != ';' ||
-        memcmp(rest->data, word.data, word.length) != 0)
-        return false;
-    *rest = str_skip(*rest, word.length + 1);
-    return true;
-}
-
 static struct error *add_line(struct folded_reader *reader, struct folded_line line, amount before) {
     stack_id stack = ROOT_STACK;
-    for (size_t depth = 0; line.stack.length; depth++) {
-        if (depth == LIMIT_STACK_DEPTH)
-            return error_limit("a stack's depth is past the limit of %d frames", LIMIT_STACK_DEPTH);
-        if (take_first_child(reader, stack, &line.stack))
-            stack++;
-        else
-            stack = profile_push(reader->profile, stack, frame_for(reader, str_take_until(&line.stack, ';')));
-    }
+    TRY(folded_stacks_parse(&reader->stacks, line.stack, &stack));
     struct sample sample = {.time = NO_TIME, .stack = stack, .kind = reader->kind, .weight = line.value};
     sample.count = (uint64_t)MIN(line.value, 0x1p63L);
     profile_add_sample(reader->profile, sample);
@@ -174,9 +136,7 @@ static struct error *add_line(struct folded_reader *reader, struct folded_line l
 }
 
 static void free_reader(struct folded_reader *reader) {
-    interner_free(&reader->words);
-    vector_free(&reader->frame_of_word);
-    vector_free(&reader->word_of_frame);
+    folded_stacks_free(&reader->stacks);
 }
 
 static void add_kinds(struct folded_reader *reader, bool is_differential) {
@@ -195,7 +155,7 @@ static void read_preamble(struct folded_reader *reader, struct input *input) {
 }
 
 static struct error *folded_read(struct input *input, const struct read_options *options, struct profile *profile) {
-    CLEANUP(free_reader) struct folded_reader reader = {.profile = profile};
+    CLEANUP(free_reader) struct folded_reader reader = {profile, {profile, scanner_best()}};
     if (options->is_plain_folded)
         add_kinds(&reader, false);
     else

@@ -1,5 +1,8 @@
 #include "model/call_tree.h"
 
+#include <float.h>
+#include <math.h>
+
 #include "base/hash.h"
 
 struct builder {
@@ -36,22 +39,24 @@ static void add_function_for(struct builder *builder, frame_id id) {
     builder->function_plus_one[id] = function + 1;
 }
 
-// Sets node_of_stack to 1 for every stack that leads to a value, finds their functions, and counts them.
-static size_t mark_used_stacks(struct builder *builder) {
-    const struct profile *profile = builder->tree->profile;
-    uint32_t *is_used = builder->tree->node_of_stack;
-    VECTOR_FOR_EACH(sample, &profile->samples)
-        is_used[sample->stack] |= measure_sample(builder->tree->measure, sample) > 0;
-    size_t count = 0;
+// Roughly, by stack: enough to tell which lead to a value and which are thin. The caller frees it.
+static float *add_stack_totals(const struct profile *profile, struct measure measure) {
+    float *totals = xcalloc(profile->stacks.count, sizeof(*totals));
+    VECTOR_FOR_EACH(sample, &profile->samples) {
+        amount value = measure_sample(measure, sample);
+        totals[sample->stack] += value > 0 ? fmaxf((float)value, FLT_MIN) : 0;
+    }
     for (size_t id = profile->stacks.count - 1; id > 0; id--)
-        is_used[profile->stacks.items[id].parent] |= is_used[id];
-    is_used[ROOT_STACK] = 0;
+        totals[profile->stacks.items[id].parent] += totals[id];
+    return totals;
+}
+
+static void find_functions(struct builder *builder, const float *totals) {
+    const struct profile *profile = builder->tree->profile;
     for (size_t id = 1; id < profile->stacks.count; id++) {
-        count += is_used[id];
-        if (is_used[id] && !builder->function_plus_one[profile->stacks.items[id].frame])
+        if (totals[id] > 0 && !builder->function_plus_one[profile->stacks.items[id].frame])
             add_function_for(builder, profile->stacks.items[id].frame);
     }
-    return count;
 }
 
 static uint32_t node_for(struct builder *builder, uint32_t parent, uint32_t function) {
@@ -81,17 +86,28 @@ void call_tree_add_totals(struct call_tree *tree) {
 }
 
 void call_tree_build(struct call_tree *tree, const struct profile *profile, struct measure measure, bool keep_lines) {
+    call_tree_build_pruned(tree, profile, measure, keep_lines, 0);
+}
+
+void call_tree_build_pruned(struct call_tree *tree, const struct profile *profile, struct measure measure,
+                            bool keep_lines, double least_share) {
     *tree = (struct call_tree){.profile = profile, .measure = measure};
     tree->node_of_stack = xcalloc(profile->stacks.count, sizeof(uint32_t));
     struct builder builder = {tree, keep_lines, xcalloc(profile->frames.count, sizeof(uint32_t))};
-    size_t most_nodes = mark_used_stacks(&builder) + 1;
-    vector_reserve(&tree->nodes, most_nodes);
+    AUTO_FREE float *totals = add_stack_totals(profile, measure);
+    find_functions(&builder, totals);
+    // Thin stacks that merge may add up to a wide node. The margin covers the rounding of floats.
+    bool prunes = least_share > 0 && !builder.merges_frames && profile->samples.count < 1 << 22;
+    float least = prunes ? (float)least_share * totals[ROOT_STACK] * 0.75F : 0;
     vector_push(&tree->nodes, (struct call_node){0});
     for (size_t id = 1; id < profile->stacks.count; id++) {
         struct stack_node stack = profile->stacks.items[id];
-        if (tree->node_of_stack[id])
-            tree->node_of_stack[id] =
-                node_for(&builder, tree->node_of_stack[stack.parent], builder.function_plus_one[stack.frame] - 1);
+        if (totals[id] <= 0)
+            continue;
+        uint32_t parent = tree->node_of_stack[stack.parent];
+        bool is_pruned = totals[stack.parent] < least;
+        tree->node_of_stack[id] =
+            is_pruned ? parent : node_for(&builder, parent, builder.function_plus_one[stack.frame] - 1);
     }
     VECTOR_FOR_EACH(sample, &profile->samples)
         tree->nodes.items[tree->node_of_stack[sample->stack]].self += measure_sample(measure, sample);

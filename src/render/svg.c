@@ -34,7 +34,7 @@ struct drawing {
 
 static void lay_out(struct drawing *drawing) {
     const struct call_tree *tree = drawing->tree;
-    amount least = fmaxl(drawing->options.least_pixels / drawing->scale, drawing->options.least_share * drawing->total);
+    amount least = svg_least_share(&drawing->options) * drawing->total;
     AUTO_VECTOR VECTOR(amount) next_start = {0}; // by depth
     vector_push(&next_start, 0);
     vector_push(&drawing->boxes, (struct box){0});
@@ -102,7 +102,7 @@ static double baseline_of(const struct svg_options *options) {
 }
 
 static void write_label(struct drawing *drawing, struct str name, double x, double y, double width) {
-    double room = floor((width - 4) / (drawing->options.font_size * CHARACTER_WIDTH));
+    double room = floor((width - 9) / (drawing->options.font_size * CHARACTER_WIDTH));
     if (room < 3)
         return;
     struct buffer *out = drawing->out;
@@ -240,6 +240,11 @@ static struct svg_options with_defaults(struct svg_options options) {
     options.name_type = options.name_type ? options.name_type : "Function:";
     options.palette = options.palette ? options.palette : "kind";
     return options;
+}
+
+double svg_least_share(const struct svg_options *options) {
+    return fmax(options->least_share,
+                options->least_pixels / fmax((double)(with_defaults(*options).width - 2 * SIDE_MARGIN), 1));
 }
 
 struct error *svg_write(const struct call_tree *tree, const struct svg_options *options, struct buffer *out) {

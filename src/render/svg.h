@@ -22,5 +22,7 @@ struct svg_options {
 
 #define SVG_DEFAULT_LEAST_PIXELS 0.1
 
+// The share of the total below which a frame is left out.
+double svg_least_share(const struct svg_options *options);
 // Draws siblings in the order in which the tree has them. Fails only on a malformed option.
 MUST_USE struct error *svg_write(const struct call_tree *tree, const struct svg_options *options, struct buffer *out);

@@ -4,6 +4,7 @@ import csv
 import gzip
 import json
 import xml.etree.ElementTree as ElementTree
+from collections import Counter
 
 import pytest
 
@@ -56,9 +57,14 @@ def test_reported_faults(name, tmp_path):
     ElementTree.fromstring(wick("flame", source).stdout)
 
 
-def as_the_script_has_it(frames):
+def without_the_scripts_faults(stacks):
     """stackcollapse-perf.pl takes the vDSO for the kernel, and names a frame without a symbol " "."""
-    return tuple(frame.removesuffix("_[k]") if "vdso" in frame else frame for frame in frames if frame != " ")
+    merged = Counter()
+    for frames, value in stacks.items():
+        merged[tuple(frame.removesuffix("_[k]") if "vdso" in frame else frame for frame in frames if frame != " ")] += (
+            value
+        )
+    return merged
 
 
 @pytest.mark.parametrize("name", names("public/perf", "*.folded.gz"))
@@ -70,9 +76,7 @@ def test_perf_text_folds_as_flamegraph_published(name):
     text = text[: text.rindex("\n\n") + 2]
     text = "".join(line for line in text.splitlines(True) if not (line[0] == "\t" and line.split()[1][0] == "("))
     ours = fold(f"--{flag}", stdin=text)
-    assert {as_the_script_has_it(k): v for k, v in ours.items()} == {
-        as_the_script_has_it(k): v for k, v in Stacks.parse(published).items()
-    }
+    assert without_the_scripts_faults(ours) == without_the_scripts_faults(Stacks.parse(published))
 
 
 @pytest.mark.parametrize("name", names("public/dtrace", "*.txt"))

@@ -43,7 +43,7 @@ let pattern: string | undefined;
 let ignoresCase = false;
 
 function label(box: Box, x: number, boxWidth: number): void {
-  const room = Math.floor((boxWidth - 4) / characterWidth);
+  const room = Math.floor((boxWidth - 9) / characterWidth);
   let text = box.group.children.item(2);
   if (!text && room < 3) return;
   text ??= box.group.appendChild(document.createElementNS(SVG_NAMESPACE, "text"));
