@@ -41,4 +41,7 @@ foreach(module ${modules})
 endforeach()
 
 include(cmake/tests.cmake)
-include(cmake/install.cmake OPTIONAL)
+include(cmake/install.cmake)
+
+add_executable(demo EXCLUDE_FROM_ALL examples/demo/demo.c)
+target_compile_options(demo PRIVATE -fno-optimize-sibling-calls)

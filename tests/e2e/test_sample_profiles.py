@@ -10,6 +10,7 @@ import pytest
 
 from support.wick import ROOT, Stacks, fold, shared, wick
 
+pytestmark = pytest.mark.portable
 SHARED = ROOT.parent / "shared"
 
 
