@@ -36,13 +36,22 @@ static struct {
     bool has_finished;
 } python;
 
-__attribute__((noinline)) static void *counted_malloc(const struct allocator *next, size_t size) {
+__attribute__((noinline)) static void *large_malloc(const struct allocator *next, size_t size) {
     int64_t countdown = sampler_pause();
-    return sampler_count(countdown + (int64_t)(size & (SIZE_MAX >> 2)), next->malloc(next->context, size), size);
+    return sampler_count(countdown, next->malloc(next->context, size), size);
+}
+
+__attribute__((noinline)) static void *sampled_small_malloc(const struct allocator *next, size_t size) {
+    sampler_pause();
+    void *address = next->malloc(next->context, size);
+    sampler_take(size, address, NULL);
+    return address;
 }
 
 static inline void *allocate(const struct allocator *next, void *context, size_t size) {
-    return sampler_is_due(size) || size - 1 >= SMALL_REQUEST ? counted_malloc(next, size) : next->malloc(context, size);
+    if (size - 1 >= SMALL_REQUEST)
+        return large_malloc(next, size);
+    return sampler_is_due(size) ? sampled_small_malloc(next, size) : next->malloc(context, size);
 }
 
 static inline void *allocate_zeros(const struct allocator *next, void *context, size_t count, size_t size) {
