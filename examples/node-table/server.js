@@ -1,4 +1,4 @@
-// An HTTP server that builds a table by string concatenation. docs/examples/node.md profiles it.
+// An HTTP server that builds a table by string concatenation. docs/examples/node-table.md profiles it.
 // Usage: node server.js [PORT]
 'use strict';
 

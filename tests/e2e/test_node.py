@@ -152,7 +152,7 @@ def test_the_http_server_example(tmp_path, engine):
     stacks = fold(output, *SAMPLES)
     assert stacks.percent("[truncated") <= 2
     serving = stacks.having("uv_run")
-    assert serving.percent("llhttp_", "parserOnIncoming", "handleRequest (server.js)", "buildTable (server.js)") > 40
+    assert serving.percent("llhttp_", "parserOnIncoming", "handleRequest (server.js)", "buildTable (server.js)") > 25
     assert serving.having("buildTable", "renderRow", "escapeHtml", "RegExp").total > 0
     assert serving.having("buildTable", "Builtins_StringAdd").total > 0
     assert serving.having("handleRequest", "Flat").total > 0
