@@ -6,6 +6,7 @@ import itertools
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from http.client import HTTPException
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -17,10 +18,12 @@ from support.recording import build, running
 from support.servers import Cluster, Server
 from support.wick import WICK, fold, wait_until, wick
 
+LABELS = ["--label=service=shop", "--label=zone=b"]
+
 
 def record_and_push(ring, url, *flags):
     """Runs an agent for 0.3 s of its command's CPU time, and returns what it said."""
-    return wick("agent", "--dir", ring, "--push", url, "--label=zone=b", *flags, "--", build("spin.c"), 0.3).stderr
+    return wick("agent", "--dir", ring, "--push", url, *LABELS, *flags, "--", build("spin.c"), 0.3).stderr
 
 
 def weights(source):
@@ -56,9 +59,7 @@ def test_a_server_gets_what_the_agent_recorded(tmp_path, protocol):
         assert counts(server) == {}
         record_and_push(tmp_path / "ring", server.url, "--push-format", protocol, "--push-token-file", token)
         assert weights(server.url) == weights(tmp_path / "ring")
-        assert counts(server, "--label=service=spin", "--label=zone=b") == counts(
-            tmp_path / "ring", "--label=service=spin"
-        )
+        assert counts(server, *LABELS) == counts(tmp_path / "ring")
         assert weights(server.url).percent("work") > 50
 
 
@@ -86,7 +87,7 @@ def test_opentelemetrys_own_decoder_reads_the_push(tmp_path):
                 leaf_first = [strings[function.name_strindex] for index in locations for function in functions[index]]
                 stacks[tuple(reversed(leaf_first))] += sum(sample.values)
     assert stacks == fold(tmp_path / "ring", "--value", "weight")
-    assert "spin" in services
+    assert services == {"shop"}
 
 
 def test_a_busy_server_is_tried_again_and_a_refused_segment_is_passed_over(tmp_path):
@@ -100,16 +101,17 @@ def test_a_busy_server_is_tried_again_and_a_refused_segment_is_passed_over(tmp_p
     assert "HTTP 400" in said
 
 
+def is_acknowledged(server, sender, number):
+    with contextlib.suppress(OSError, HTTPException):
+        body = f"main;sender{sender} 1\nmain;step{number} 2\n"
+        return server.ingest("other", body, None, start=EPOCH + number).status == 200
+    return False
+
+
 def keep_uploading(server, sender, stop):
     """Retries each upload until it is acknowledged, as a client should. Returns how many there were."""
     for number in itertools.count():
-        while True:
-            with contextlib.suppress(OSError, HTTPException):
-                body = f"main;sender{sender} 1\nmain;step{number} 2\n"
-                if server.ingest("other", body, None, start=EPOCH + number).status == 200:
-                    break
-            threading.Event().wait(0.05)
-            assert server.process.returncode != 0, "the server has been stopped"
+        wait_until(partial(is_acknowledged, server, sender, number), "an upload to be taken", timeout=120)
         if stop.wait(0.02):
             return number + 1
 
@@ -139,7 +141,7 @@ def a_busy_fleet(server, tmp_path):
     for mark in rings[0].glob(".push-*"):
         mark.unlink()
     for ring in rings:
-        wait_until(lambda ring=ring: has_caught_up(ring), "the rest of a ring")
+        wait_until(partial(has_caught_up, ring), "the rest of a ring")
     for value in "samples", "weight":
         selection = ["-e", "wall", "--value", value, "--group-by", "pid"]
         assert fold(server.url, *selection) == fold(*rings, *selection)
@@ -148,9 +150,9 @@ def a_busy_fleet(server, tmp_path):
     assert others.total == 3 * sum(sent)
 
 
-def wait_for_trouble(agents):
-    for agent in agents:
-        next(line for line in agent.stderr if "cannot push" in line)
+def wait_for_a_failed_write(server):
+    before = server.metric("wick_store_write_failures_total")
+    wait_until(lambda: server.metric("wick_store_write_failures_total") > before, "a write to fail")
 
 
 def test_totals_are_exact_after_the_server_is_killed(tmp_path):
@@ -160,9 +162,8 @@ def test_totals_are_exact_after_the_server_is_killed(tmp_path):
             server.kill()
             server.start()
         server.kill()
-        agents[0].kill()
-        wait_for_trouble(agents[1:])
-        del agents[0]
+        agents.pop().kill()
+        next(line for line in agents[0].stderr if "cannot push" in line)
         server.start()
         next(line for line in agents[0].stderr if "caught up" in line)
 
@@ -178,10 +179,7 @@ def test_totals_are_exact_after_the_server_and_then_a_shard_are_killed(tmp_path)
                 refusal = wick("fold", server.url, status=1)
                 assert (refusal.stdout, "ClickHouse" in refusal.stderr) == ("", True)
                 assert server.request("GET", "/healthz").status == 503
-                failures = server.metric("wick_store_write_failures_total")
-                wait_until(
-                    lambda before=failures: server.metric("wick_store_write_failures_total") > before, "a failure"
-                )
+                wait_for_a_failed_write(server)
                 shard.start()
                 wait_until(lambda: server.request("GET", "/healthz").status == 200, "the shard")
             assert all(agent.poll() is None for agent in agents)

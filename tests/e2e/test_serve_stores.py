@@ -15,7 +15,7 @@ ODD_VALUE = "x'); DROP TABLE samples; -- \\ ../../é %s.*"
 
 def upload_all(server, uploads):
     with ThreadPoolExecutor(len(uploads)) as pool:
-        for done in [pool.submit(server.ingest, name, body, start=time) for name, body, time in uploads]:
+        for done in [pool.submit(server.ingest, name, body, start=start) for name, body, start in uploads]:
             done.result()
 
 

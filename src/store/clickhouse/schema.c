@@ -45,14 +45,19 @@ static struct error *create_tables(const struct node *node) {
     TRY(run(node, xstrdup("SELECT version()"), &rows));
     struct str version = row_string(&rows);
     uint64_t year = 0;
-    bool can_sync = str_to_u64(str_take_until(&version, '.'), &year) && year >= 21;
+    bool is_modern = str_to_u64(str_take_until(&version, '.'), &year) && year >= 21;
     for (const struct table *table = tables; table < tables + ARRAY_SIZE(tables); table++)
         TRY(run(node,
                 xasprintf("CREATE TABLE IF NOT EXISTS `%s`.%s (%s) ENGINE = ReplacingMergeTree PARTITION BY day "
                           "ORDER BY (%s) SETTINGS index_granularity = 1024%s",
                           node->database, table->name, table->columns, table->sorting_key,
-                          can_sync ? ", fsync_after_insert = 1, fsync_part_directory = 1" : ""),
+                          is_modern ? ", fsync_after_insert = 1, fsync_part_directory = 1" : ""),
                 NULL));
+    // Most of the space goes to hashes that recur, and zstd finds many more of them than the default, LZ4.
+    if (is_modern) {
+        TRY(run(node, xasprintf("ALTER TABLE `%s`.samples MODIFY COLUMN stacks CODEC(ZSTD)", node->database), NULL));
+        TRY(run(node, xasprintf("ALTER TABLE `%s`.stacks MODIFY COLUMN frames CODEC(ZSTD)", node->database), NULL));
+    }
     return NULL;
 }
 
