@@ -149,7 +149,8 @@ void ring_doorbell(struct channel *channel) {
 // wick needs the process's mappings, and sometimes its memory, to name what was sent.
 __attribute__((destructor)) void sampler_flush(void) {
     struct channel *channel = sampler_channel();
-    if (!channel || !atomic_exchange(&state->has_sent, false))
+    // A child of vfork() shares this state with its parent.
+    if (!channel || state->pid != getpid() || !atomic_exchange(&state->has_sent, false))
         return;
     int saved_errno = errno;
     uint64_t start = monotonic_ns();

@@ -24,7 +24,7 @@ extern size_t sampler_certain_size __attribute__((visibility("hidden")));
 // Counts an allocation. When it returns true, make the allocation and call sampler_take().
 static inline bool sampler_is_due(size_t size) {
     if (__builtin_expect(size >= sampler_certain_size, 0))
-        return sampler_countdown < INT64_MAX / 2; // not inside sampler_pause()
+        return sampler_countdown < INT64_MAX / 2; // not paused
     return __builtin_expect((sampler_countdown -= (int64_t)size) < 0, 0);
 }
 

@@ -72,6 +72,10 @@ void object_describe(struct object *object);
 // The function around `address`, as object_function_at() finds it. The caller holds the object's lock.
 bool object_locate(struct object *object, uint64_t address, struct object_symbol *function, bool *is_go);
 
+// Writes a frame for each call inlined at `address`, and returns how many. One more frame gets the file and line of
+// the function that holds them all.
+size_t table_inlined_calls(const struct table *table, uint64_t address, struct object_frame *frames);
+
 // Looks for a separate debug file on this machine and in the target's root.
 void object_find_debug_files(struct object *object, int root_fd);
 // Asks the servers in $DEBUGINFOD_URLS for what is still missing, once.

@@ -60,8 +60,7 @@ static const struct table *dwarf_lines(struct object *object, uint64_t address) 
     return below && address < units[below - 1].end ? line_table(object, TABLE_LINES, units[below - 1].offset) : NULL;
 }
 
-// Writes a frame for each inlined call, and then the file and line of the function that holds them all.
-static size_t add_inlined_calls(const struct table *table, uint64_t address, struct object_frame *frames) {
+size_t table_inlined_calls(const struct table *table, uint64_t address, struct object_frame *frames) {
     size_t count;
     const struct line_record *lines = TABLE_ARRAY(table, LINES_ROWS, struct line_record, &count);
     size_t below = records_up_to(lines, count, sizeof(*lines), address);
@@ -113,7 +112,7 @@ size_t object_resolve(struct object *object, uint64_t address, struct object_fra
     const struct table *lines = is_go ? line_table(object, TABLE_GO_LINES, function.address / GO_LINES_BLOCK_SIZE)
                                       : dwarf_lines(object, address);
     frames[0] = (struct object_frame){.file = ""};
-    size_t last = lines ? add_inlined_calls(lines, address, frames) : 0;
+    size_t last = lines ? table_inlined_calls(lines, address, frames) : 0;
     frames[last].name = is_go ? function.name : shown_name(object, &function);
     frames[last].nameless = !function.name;
     for (size_t i = 0; i <= last; i++)

@@ -10,7 +10,7 @@
 
 // Part of every cache key. Raise it whenever a layout here, or what a parser puts into one, changes.
 enum {
-    TABLE_VERSION = 4
+    TABLE_VERSION = 5
 };
 
 enum table_kind {

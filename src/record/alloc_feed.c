@@ -58,7 +58,8 @@ static struct subject *subject_for(const struct allocations *all, const struct c
         return known;
     if (!known && (recorder->stopped_at || !is_our_descendant(sample->pid)))
         return NULL;
-    return subjects_for_sample(recorder, sample->pid, NULL, sample->time_ns);
+    // The command can allocate before wick has noted the time of its release, but not before its exec.
+    return subjects_for_sample(recorder, sample->pid, NULL, (uint64_t)recorder->now);
 }
 
 static stack_id name_stack(struct allocations *all, struct subject *subject, const struct channel_sample *sample,

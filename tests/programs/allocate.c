@@ -96,7 +96,7 @@ static void everywhere(void) {
     void *block = in_parent();
     if (fork() == 0) {
         in_child(block);
-        exit(0);
+        _exit(0);
     }
     wait(NULL);
 }
@@ -121,4 +121,5 @@ int main(int argc, char **argv) {
     freed_later();
     never_freed();
     puts("done");
+    fflush(stdout);
 }

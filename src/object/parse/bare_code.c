@@ -151,6 +151,7 @@ static void mark_starts(struct scan *scan, const struct bare_code *code) {
     AUTO_VECTOR VECTOR(struct call) calls = {0};
     for (size_t offset = 0; offset < scan->code.length;) {
         struct instruction instruction = instruction_decode(code_at(scan, offset), NULL);
+        scan->is_start[offset] |= instruction.length == 1 && is_signal_return(code_at(scan, offset + 1));
         offset += instruction.length;
         uint64_t target = offset + (uint64_t)instruction.distance;
         if (instruction.flow != FLOW_CALL || !instruction.has_target || target == offset)

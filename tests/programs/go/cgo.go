@@ -35,3 +35,11 @@ func crossings() {
 	repeatFor(400*time.Millisecond, nestedCalls)
 	repeatFor(200*time.Millisecond, tinyCalls)
 }
+
+// The entry point when this is built as a library.
+//
+//export runLibrary
+func runLibrary() {
+	pause("ready")
+	switches()
+}

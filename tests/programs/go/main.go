@@ -118,14 +118,12 @@ func pause(word string) {
 }
 
 func allocate() {
-	pause("ready")
 	largePieces()
 	smallPieces()
 	pause("done")
 }
 
 func collect() {
-	pause("ready")
 	for i := 0; i < 20; i++ {
 		runtime.GC()
 	}
@@ -137,5 +135,6 @@ func collect() {
 }
 
 func main() {
+	pause("ready")
 	modes[os.Args[1]]()
 }
