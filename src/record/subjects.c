@@ -75,6 +75,10 @@ void subjects_settle(struct recorder *recorder, struct subject *subject) {
     FOR_EACH_VM(i, target) {
         if (TAKE_LEAVING(target->vms[i].vm.drops_probes, false))
             recorder->engine_type->remove_probes(recorder->engine, &target->process);
+        if (TAKE_LEAVING(target->vms[i].vm.renews_probes, false)) {
+            target->vms[i].has_probes = false;
+            target->is_changed = true;
+        }
     }
     if (!target->is_changed)
         return;

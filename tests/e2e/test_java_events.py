@@ -91,6 +91,16 @@ def test_an_attached_jvm_reports_its_pauses(engine, tmp_path):
     assert {"type": "Full", "cause": "System.gc()"} in fields_of(found, "gc")
 
 
+def test_a_storm_of_exceptions_loses_its_probe_and_keeps_the_others(tmp_path):
+    profile = tmp_path / "storm.wick"
+    with recording("bpf", profile, "--", *system_jdk().java("Storm")) as recorder:
+        assert "exception events were so frequent" in recorder.stderr.readline()
+        wait_until(lambda: profile.exists() and events(profile, "--type", "exception"), "the storm to be recorded")
+        last_throw = events(profile, "--type", "exception")[-1]["offset_s"]
+        wait_until(lambda: events(profile, "--type", "gc", "--since", f"{last_throw + 0.3}s"), "a later pause")
+        recorder.communicate("\n")
+
+
 @pytest.mark.parametrize(("version", "engine"), [case(17, "ptrace"), *(case(version, "bpf") for version in VERSIONS)])
 def test_monitors_and_locks_are_contention_and_idle_waits_are_not(version, engine, tmp_path):
     profile = tmp_path / "locks.wick"

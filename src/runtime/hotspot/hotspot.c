@@ -143,10 +143,6 @@ static size_t list_probes(struct vm *vm, struct probe *probes, size_t capacity) 
     return count;
 }
 
-static void probe_hit(struct vm *vm, const struct probe_hit *hit) {
-    jvm_probe_hit(vm->state, vm->recording, hit);
-}
-
 static void poll_recording(struct runtime_recording *recording) {
     struct jvm_launch *launch = recording->shared;
     if (launch && launch->log.descriptor >= 0)
@@ -195,7 +191,7 @@ const struct runtime runtime_hotspot = {
     .classify_wait = classify_wait,
     .thread_name = thread_name,
     .list_probes = list_probes,
-    .probe_hit = probe_hit,
+    .probe_hit = jvm_probe_hit,
     .poll = poll,
     .finish = poll,
     .detach = detach,

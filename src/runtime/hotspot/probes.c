@@ -62,6 +62,9 @@ static const struct pause_type other_pause = {"", "Pause", false};
 
 enum {
     CAUSE_SIZE = 80,
+    // A program decides how often it throws or traps. These hold each probe's cost to 0.5% of a core, after a burst.
+    NS_PER_HIT = SECOND / 400,
+    BURST_HITS = 10000,
     // A collection that is full from the outset says so within this time.
     SHORTEST_YOUNG_PAUSE_NS = 500 * MICROSECOND,
 };
@@ -69,6 +72,8 @@ enum {
 struct jvm_probes {
     struct map pause_types;        // by the vtable pointer of a VM_Operation
     struct map compilation_starts; // by tid
+    uint64_t paid_until_ns[PROBE_COUNT];
+    bool is_too_frequent[PROBE_COUNT];
     const struct pause_type *pause;
     uint64_t pause_start_ns; // 0 until an operation is seen to start
     uint64_t full_start_ns;  // 0 unless this pause has become a full collection
@@ -125,7 +130,7 @@ size_t jvm_list_probes(struct jvm *jvm, struct probe *probes, size_t capacity) {
             function = "_ZN7nmethod20post_compiled_methodEP11CompileTask";
         probes[count] = (struct probe){.id = id, .address = jvm_find_symbol(jvm, function)};
         describe_reads(jvm, &probes[count]);
-        count += probes[count].address != 0;
+        count += probes[count].address != 0 && !jvm->probes->is_too_frequent[id];
     }
     return count;
 }
@@ -263,10 +268,24 @@ static void report_class(struct jvm *jvm, const struct runtime_recording *record
     emit(recording, hit, type, hit->time_ns, fields, 1 + describe_place(jvm, hit, name.data, fields + 1));
 }
 
-void jvm_probe_hit(struct jvm *jvm, const struct runtime_recording *recording, const struct probe_hit *hit) {
+static void watch_rate(struct vm *vm, struct jvm_probes *probes, const struct probe_hit *hit) {
+    uint64_t *paid_until_ns = &probes->paid_until_ns[hit->cookie];
+    *paid_until_ns = MAX(*paid_until_ns, hit->time_ns) + NS_PER_HIT;
+    if (*paid_until_ns - hit->time_ns < (uint64_t)BURST_HITS * NS_PER_HIT || probes->is_too_frequent[hit->cookie])
+        return;
+    probes->is_too_frequent[hit->cookie] = vm->drops_probes = vm->renews_probes = true;
+    runtime_warn(vm->recording, "a JVM's %s events were so frequent that they slowed it, and are no longer recorded",
+                 hit->cookie == EXCEPTION_MADE ? "exception" : "deopt");
+}
+
+void jvm_probe_hit(struct vm *vm, const struct probe_hit *hit) {
+    struct jvm *jvm = vm->state;
+    const struct runtime_recording *recording = vm->recording;
     struct jvm_probes *probes = jvm->probes;
     if (!probes)
         return;
+    if (hit->cookie == EXCEPTION_MADE || hit->cookie == UNCOMMON_TRAP)
+        watch_rate(vm, probes, hit);
     switch (hit->cookie) {
     case OPERATION_STARTS:
         probes->pause = map_get_pointer(&probes->pause_types, copied_number(hit, 0, 0, 8));

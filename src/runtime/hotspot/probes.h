@@ -5,5 +5,6 @@
 #include "runtime/hotspot/jvm.h"
 
 size_t jvm_list_probes(struct jvm *jvm, struct probe *probes, size_t capacity);
-void jvm_probe_hit(struct jvm *jvm, const struct runtime_recording *recording, const struct probe_hit *hit);
+// A probe that is hit too often for too long is taken away, with a warning.
+void jvm_probe_hit(struct vm *vm, const struct probe_hit *hit);
 void jvm_free_probes(struct jvm *jvm);
