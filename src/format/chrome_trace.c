@@ -55,7 +55,7 @@ static int64_t read_id(struct json_reader *json) {
 }
 
 static struct trace_event read_event(struct json_reader *json) {
-    struct trace_event event = {0};
+    struct trace_event event = {.arguments = STR("")};
     struct str key;
     for (bool more = json_enter_object(json); more && json_next_key(json, &key);) {
         if (str_is(key, "name")) {

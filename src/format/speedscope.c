@@ -214,7 +214,7 @@ static const struct unit *unit_named(struct str name) {
 }
 
 static struct thread read_thread_members(struct reader *reader, struct json_reader *json) {
-    struct thread thread = {.unit = &units[0]};
+    struct thread thread = {.unit = &units[0], .samples = STR(""), .weights = STR(""), .events = STR("")};
     struct str key;
     for (bool more = json_enter_object(json); more && json_next_key(json, &key);) {
         if (str_is(key, "unit"))
