@@ -10,6 +10,8 @@
 #define SMALLEST_CHANGE 0.05
 // With fewer samples than this no change can reach 3 standard errors, so the function is no test at all.
 #define FEWEST_TESTED_SAMPLES 9
+// A profile that counts everything, as callgrind's does, has no samples. It is taken to be as fine as this many.
+#define EXACT_RESOLUTION 1e6
 
 struct pair {
     struct diff_row row;
@@ -59,7 +61,7 @@ static amount add_side(const struct call_tree *tree, bool is_after, struct inter
         *(is_after ? &pair->after : &pair->before) = (struct tally){costs[function].self, samples[function]};
         *(is_after ? &pair->row.after_total : &pair->row.before_total) = costs[function].total;
     }
-    return tree->nodes.items[0].total / MAX(all_samples, 1);
+    return tree->nodes.items[0].total / (all_samples > 0 ? all_samples : EXACT_RESOLUTION);
 }
 
 static double threshold_for(const pair_vector *pairs) {

@@ -106,6 +106,8 @@ static amount picked_weight(const struct study *study, struct filter filter, con
         return 0;
     if (filter.function && function_of_stack(study, sample->stack) != filter.function)
         return 0;
+    if (filter.state && strcmp(profile_label_text(study->tree.profile, sample->labels, "state"), filter.state) != 0)
+        return 0;
     return filter.needs_user_code && study->user_site[sample->stack] == ROOT_STACK ? 0 : weight;
 }
 

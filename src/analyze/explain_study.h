@@ -49,6 +49,7 @@ struct filter {
     unsigned traits;                 // stacks that have any of these; 0 for all
     const struct function *function; // stacks that end in this; NULL for all
     bool needs_user_code;
+    const char *state; // samples with this `state` label; NULL for all
 };
 
 // The function that most of the picked weight is in, or is called from.

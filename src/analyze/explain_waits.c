@@ -11,6 +11,9 @@ void rule_lock_contention(struct inquiry *inquiry) {
     const struct study *waits = inquiry_study_named(inquiry, "lock");
     const struct study *study = waits ? waits : inquiry->main;
     struct filter filter = {waits ? 0 : CODE_CONTENDS};
+    // A thread dump has no native frames to show a wait for a lock, but calls nothing else "blocked".
+    if (strcmp(profile_metadata(inquiry->profile, "format"), "jstack") == 0)
+        filter = (struct filter){.state = "blocked"};
     amount weight = study_weight(study, filter);
     amount duration = (amount)inquiry_duration(inquiry);
     bool is_timed = waits && duration > 0 && strcmp(study_unit(study), UNIT_NANOSECONDS) == 0;

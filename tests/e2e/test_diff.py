@@ -113,6 +113,13 @@ def test_unlike_units_are_not_compared(pair, incident):
     assert ("serve", 0, 1000, True) in rows(pair[0], incident, "--value", "samples")
 
 
+def test_exact_counts_have_no_sampling_noise(save):
+    def counted(name, cost):
+        return save(name, f"# callgrind format\nevents: Ir\n\nfn=parse\n1 {cost}\n\nfn=rest\n1 90000\n")
+
+    assert significant(counted("a.callgrind", 1000), counted("b.callgrind", 1100)) == ["parse"]
+
+
 def test_usage_errors(pair):
     assert "BEFORE and AFTER" in wick("diff", pair[0], status=2).stderr
     assert "BEFORE and AFTER" in wick("diff", status=2).stderr
@@ -149,6 +156,7 @@ def test_explain_says_what_is_new_in_a_range(incident):
     [
         ("asprof-a.jfr", {"gc-pressure": "Boxing.fill", "boxing": "java.lang.Integer"}),
         ("jdk17-a.jfr", {"gc-pressure": "Boxing.fill"}),
+        ("jstack-a.txt", {"lock-contention": "Locks.critical"}),
         ("node-a.cpuprofile", {"gc-pressure": "(garbage collector)"}),
         ("go-cpu-a.pb.gz", {}),
     ],

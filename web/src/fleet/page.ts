@@ -98,7 +98,7 @@ export class FleetPage {
     // The pickers come first, so that a choice which the server refuses can be undone.
     show(query.event);
     const answer = await getJson<SeriesAnswer>(seriesUrl(query, period), signal);
-    if (answer.event !== query.event) show(answer.event);
+    if (kinds.length > 1 && answer.event !== query.event) show(answer.event);
     this.chart.draw({ answer, key: chartKey(query), period, range: query.range, baseline: query.baseline });
   }
 

@@ -37,6 +37,7 @@ export function formatWeight(weight: number, unit: string): string {
 
 /** With the unit's name where the number alone does not show it. */
 export function formatAmount(weight: number, unit: string): string {
+  if (unit === "samples") return plural(weight, "sample");
   return unit === NANOSECONDS || unit === "bytes" ? formatWeight(weight, unit) : `${formatCount(weight)} ${unit}`;
 }
 

@@ -4,7 +4,7 @@ import { Origin, type Profile } from "../data/profile";
 
 const INHERITED = ["gc", "compiler"];
 
-/** Each function's kind, where native code that runs only under the collector or only under the compiler counts as it. */
+/** Each function's kind, where VM code that runs only under the collector, or only the compiler, counts as that. */
 export function inheritedKinds({ functions, nodes }: Profile): string[] {
   const own = Uint8Array.from(functions.kind, (kind) => INHERITED.indexOf(kind) + 1);
   if (own.every((mark) => mark === 0)) return functions.kind;

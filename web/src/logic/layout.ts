@@ -64,3 +64,15 @@ export function layOut(tree: CallTree, zoomed: Call, options: LayoutOptions): La
 export function boxAt<T extends Box>(boxes: T[], x: number, row: number): T | undefined {
   return boxes.find((box) => box.row === row && x >= box.x && x < box.x + box.width);
 }
+
+/** The box that an arrow key leads to: the next in the row, or the widest that touches it in the next row. */
+export function boxBeside<T extends Box>(boxes: T[], from: T, key: string, upward: boolean): T | undefined {
+  if (key === "ArrowLeft" || key === "ArrowRight") {
+    const row = boxes.filter((box) => box.row === from.row);
+    return row[row.indexOf(from) + (key === "ArrowLeft" ? -1 : 1)];
+  }
+  const direction = (key === "ArrowUp") === upward ? 1 : -1;
+  const overlap = (box: T): number => Math.min(box.x + box.width, from.x + from.width) - Math.max(box.x, from.x);
+  const ahead = boxes.filter((box) => (box.row - from.row) * direction > 0 && overlap(box) > 0.01);
+  return ahead.sort((a, b) => (a.row - b.row) * direction || overlap(b) - overlap(a)).at(0);
+}

@@ -54,8 +54,8 @@ function holdsWaits({ kind, unit, time }: Series): boolean {
 /** The part of a wait that lies in `range`, as `--since` and `--until` cut it. */
 function weightInside(series: Series, i: number, range: Range): number {
   const [time, weight] = [series.time[i], series.weight[i]];
-  // A wall sample that stands for several is one long sleep; several waits together have no single extent.
-  if (series.count[i] !== 1 && series.kind !== "wall") return time >= range.from ? weight : 0;
+  // A wall sample has an extent only when it stands for several, and any other only when it stands for one.
+  if ((series.count[i] === 1) === (series.kind === "wall")) return time >= range.from ? weight : 0;
   return Math.min(weight, (Math.min(time + weight / 1e9, range.to) - Math.max(time, range.from)) * 1e9);
 }
 

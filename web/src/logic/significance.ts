@@ -5,6 +5,7 @@ import type { Amount, Amounts } from "./measure";
 
 const SMALLEST_CHANGE = 0.05;
 const FEWEST_TESTED_SAMPLES = 9;
+const EXACT_RESOLUTION = 1e6;
 
 export interface Comparison {
   /** What the earlier side is multiplied by: 1, or the ratio of the totals when shares are compared. */
@@ -19,7 +20,7 @@ export interface Comparison {
 /** `before` and `after` are the functions' own amounts. */
 export function comparison(before: Amounts, after: Amounts, normalize: boolean): Comparison {
   const sum = (values: Float64Array): number => values.reduce((total, value) => total + value, 0);
-  const unit = (side: Amounts): number => sum(side.weight) / Math.max(1, sum(side.samples));
+  const unit = (side: Amounts): number => sum(side.weight) / (sum(side.samples) || EXACT_RESOLUTION);
   const tested = before.samples.filter((samples, fn) => samples + after.samples[fn] >= FEWEST_TESTED_SAMPLES).length;
   const [beforeTotal, afterTotal] = [sum(before.weight), sum(after.weight)];
   return {

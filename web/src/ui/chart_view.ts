@@ -5,7 +5,7 @@ import type { Analysis } from "../logic/analysis";
 import { type ChartBox, layOutThread } from "../logic/chart";
 import { backdrop } from "../logic/colors";
 import { formatOffset, formatSeconds, plural } from "../logic/format";
-import { boxAt } from "../logic/layout";
+import { boxAt, boxBeside } from "../logic/layout";
 import { tileMaker } from "../logic/paint";
 import { fitted, scaled, shifted, span } from "../logic/range";
 import type { Scene, Tile } from "../logic/scene";
@@ -18,7 +18,6 @@ import { Surface } from "./surface";
 import { figures, hideTooltip, nodeHeading, showTooltip } from "./tooltip";
 
 const MOST_THREADS = 24;
-const SCROLL_STEP = 60;
 
 interface Lanes {
   boxes: ChartBox[];
@@ -26,15 +25,31 @@ interface Lanes {
   rows: number;
 }
 
+interface Drawn {
+  analysis: Analysis;
+  axis: Axis;
+  boxes: ChartBox[];
+}
+
+function describeBox({ analysis, axis }: Drawn, box: ChartBox): HTMLElement[] {
+  const pixel = span(axis.range) / axis.width;
+  const times = figures([
+    ["From", formatOffset(axis.timeAt(box.x), pixel)],
+    ["For about", formatSeconds(box.width * pixel)],
+  ]);
+  return [...nodeHeading(analysis, analysis.profile.nodes.fn[box.node], box.node), times];
+}
+
 export class ChartView implements View {
   private readonly ruler = element("canvas", { class: "ruler" });
   private readonly surface = new Surface("Flame chart", (at, event) => this.hover(at, event));
   readonly element = element("div", { class: "view" }, this.ruler, this.surface.element);
-  private drawn: { analysis: Analysis; axis: Axis; boxes: ChartBox[] } | null = null;
+  private drawn: Drawn | null = null;
+  private cursor: ChartBox | null = null;
 
   constructor(private readonly store: Store) {
     const { canvas } = this.surface;
-    onDrag(canvas, { start: (from) => this.startPan(from), click: (at) => this.zoomToBox(at) });
+    onDrag(canvas, { start: (from) => this.startPan(from), click: (at) => this.zoomTo(this.boxAt(at)) });
     canvas.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
     canvas.addEventListener("contextmenu", (event) => {
       const box = this.boxAt(pointIn(canvas, event));
@@ -56,6 +71,7 @@ export class ChartView implements View {
       return makeTile(box, fn, box.node, palette.colorOf(fn));
     });
     this.drawn = { analysis, axis, boxes };
+    this.cursor = null;
     this.surface.show({ width, rows, upward: false, tiles: [...headings, ...tiles] });
   }
 
@@ -64,9 +80,16 @@ export class ChartView implements View {
   }
 
   /** The keys that move the range are the timeline's, and work in every view. */
-  onKey({ key }: KeyboardEvent): boolean {
-    if (key !== "ArrowUp" && key !== "ArrowDown") return false;
-    this.surface.element.scrollBy(0, key === "ArrowUp" ? -SCROLL_STEP : SCROLL_STEP);
+  onKey({ key }: KeyboardEvent, analysis: Analysis): boolean {
+    if (!this.drawn || this.drawn.boxes.length === 0) return false;
+    const current = this.cursor ?? this.drawn.boxes[0];
+    if (key === "Enter") this.zoomTo(current);
+    else if (key === "c") showFunction(this.store, analysis, analysis.profile.nodes.fn[current.node]);
+    else if (!key.startsWith("Arrow")) return false;
+    else {
+      this.cursor = boxBeside(this.drawn.boxes, current, key, false) ?? current;
+      this.surface.point(this.cursor, describeBox(this.drawn, this.cursor));
+    }
     return true;
   }
 
@@ -105,22 +128,11 @@ export class ChartView implements View {
   private hover(at: Point, event: MouseEvent): void {
     const box = this.boxAt(at);
     this.surface.mark(box ?? null);
-    if (!box || !this.drawn) {
-      hideTooltip();
-      return;
-    }
-    const { analysis, axis } = this.drawn;
-    const pixel = span(axis.range) / axis.width;
-    const times = figures([
-      ["From", formatOffset(axis.timeAt(box.x), pixel)],
-      ["For about", formatSeconds(box.width * pixel)],
-    ]);
-    const heading = nodeHeading(analysis, analysis.profile.nodes.fn[box.node], box.node);
-    showTooltip(event.clientX, event.clientY, ...heading, times);
+    if (box && this.drawn) showTooltip(event.clientX, event.clientY, ...describeBox(this.drawn, box));
+    else hideTooltip();
   }
 
-  private zoomToBox(at: Point): void {
-    const box = this.boxAt(at);
+  private zoomTo(box: ChartBox | undefined): void {
     if (!box || !this.drawn) return;
     const { analysis, axis } = this.drawn;
     const from = axis.timeAt(box.x);

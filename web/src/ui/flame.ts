@@ -2,7 +2,7 @@
 
 import type { Analysis } from "../logic/analysis";
 import { formatShare, plural } from "../logic/format";
-import { boxAt, type Layout, layOut, type LayoutOptions, type Sliver } from "../logic/layout";
+import { boxAt, boxBeside, type Layout, layOut, type LayoutOptions, type Sliver } from "../logic/layout";
 import { paintLayout } from "../logic/paint";
 import type { Call, CallTree } from "../logic/tree";
 import { element, type Point, pointIn } from "./dom";
@@ -59,31 +59,17 @@ export class Flame {
   onKey(key: string): boolean {
     if (!this.drawn) return false;
     const { analysis, layout, zoomed } = this.drawn;
-    const current = layout.boxes.find((box) => box.call === this.cursor)?.call ?? zoomed;
+    const current = layout.boxes.find((box) => box.call === this.cursor) ?? layout.boxes.at(zoomed.depth);
+    if (!current) return false;
     if (key === "Enter" || key === "c") {
-      (key === "c" ? this.actions.inspect : this.actions.choose)(current, analysis);
+      (key === "c" ? this.actions.inspect : this.actions.choose)(current.call, analysis);
       return true;
     }
     if (!key.startsWith("Arrow")) return false;
-    this.cursor = this.neighbour(layout, current, key) ?? current;
-    const box = layout.boxes.find(({ call }) => call === this.cursor);
-    if (!box) return true;
-    this.surface.reveal(box.row);
-    const { left, top } = this.surface.mark(box);
-    showTooltip(left, top + 8, ...describeCall(this.drawn, box.call));
+    const box = boxBeside(layout.boxes, current, key, this.surface.scene.upward) ?? current;
+    this.cursor = box.call;
+    this.surface.point(box, describeCall(this.drawn, box.call));
     return true;
-  }
-
-  private neighbour({ boxes }: Layout, call: Call, key: string): Call | null | undefined {
-    if (key === "ArrowLeft" || key === "ArrowRight") {
-      const row = boxes.filter((box) => box.row === call.depth).map((box) => box.call);
-      return row[row.indexOf(call) + (key === "ArrowLeft" ? -1 : 1)];
-    }
-    if ((key === "ArrowUp") !== this.surface.scene.upward) return call.parent;
-    return boxes
-      .filter((box) => box.call.parent === call)
-      .sort((a, b) => b.width - a.width)
-      .at(0)?.call;
   }
 
   /** On a sliver, the call at that spot: zooming to it is the way into what is too thin to draw. */

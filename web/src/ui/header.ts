@@ -33,7 +33,8 @@ export function heading(): Part {
 function selectionSize({ measured, series }: Analysis): string {
   const size = ({ total }: Measure): string => {
     const samples = plural(total.samples[ROOT], "sample");
-    return series.unit === "samples" ? samples : `${formatAmount(total.weight[ROOT], series.unit)} in ${samples}`;
+    const amount = formatAmount(total.weight[ROOT], series.unit);
+    return series.unit === "samples" || total.samples[ROOT] === 0 ? amount : `${amount} in ${samples}`;
   };
   return measured.before ? `${size(measured.before)} → ${size(measured.after)}` : size(measured.after);
 }

@@ -5,7 +5,7 @@ import type { Box } from "../logic/layout";
 import { FONT, LABEL_PADDING, ROW_HEIGHT, type Scene, type Tile, tileLabel } from "../logic/scene";
 import { cssColor, element, type Point, pointIn, resetCanvas } from "./dom";
 import { paintRows } from "./rows";
-import { hideTooltip } from "./tooltip";
+import { hideTooltip, showTooltip } from "./tooltip";
 
 const ruler = document.createElement("canvas").getContext("2d");
 const characterWidths = new Map<string, number>();
@@ -66,14 +66,21 @@ export class Surface {
     return Math.floor((this.scene.upward ? this.height - offset : offset) / ROW_HEIGHT);
   }
 
-  /** Outlines a box, and returns where it is in the window. */
-  mark(box: Box | null): DOMRect {
+  /** Moves the keyboard's cursor to a box, and describes it. */
+  point(box: Box, description: HTMLElement[]): void {
+    this.reveal(box.row);
+    this.mark(box);
+    const { left, top } = this.cursor.getBoundingClientRect();
+    showTooltip(left, top + 8, ...description);
+  }
+
+  /** Outlines a box. */
+  mark(box: Box | null): void {
     this.cursor.hidden = !box;
     if (box) {
       const place = { left: `${box.x}px`, top: `${this.topOf(box.row)}px`, width: `${Math.max(2, box.width - 1)}px` };
       Object.assign(this.cursor.style, place);
     }
-    return box ? this.cursor.getBoundingClientRect() : new DOMRect();
   }
 
   /** Scrolls so that `first` is in sight, with as many as will fit of the rows from there to `last`. */

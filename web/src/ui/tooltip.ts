@@ -55,7 +55,12 @@ export function amountRow(analysis: Analysis, name: string, before: Amount, afte
   const test = analysis.comparison;
   if (!test) {
     const share = formatShare(after.weight, analysis.total);
-    return [name, share, formatAmount(after.weight, unit), unit === "samples" ? "" : plural(after.samples, "sample")];
+    return [
+      name,
+      share,
+      formatAmount(after.weight, unit),
+      unit === "samples" || after.samples === 0 ? "" : plural(after.samples, "sample"),
+    ];
   }
   const earlier = before.weight * test.scale;
   const verdict = isSignificant(test, before, after) ? "significant" : "within noise";

@@ -99,6 +99,7 @@ export async function colorAt(page: Page, across: number, row: number): Promise<
 
 /** Drags between two fractions of a canvas's width, not counting `gutter` pixels at its left. */
 export async function drag(page: Page, name: string, from: number, to: number, gutter = 0): Promise<void> {
+  await page.waitForSelector("html[data-ready]");
   await settle(page);
   const box = await page.getByRole("img", { name }).boundingBox();
   assert.ok(box);

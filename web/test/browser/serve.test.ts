@@ -45,7 +45,8 @@ test("the chart gives each service's cost, and choosing one narrows the profile"
     await expectText(page, ".selection", /2,500 samples/);
     await page.getByRole("button", { name: "mail 20.0%" }).click();
     await expectText(page, "main tbody", /^100.0% .* send/);
-    assert.equal(await page.getByLabel("Service").first().inputValue(), "mail");
+    await page.waitForSelector("html[data-ready]");
+    assert.equal(await page.getByLabel("Service").inputValue(), "mail");
     await page.goBack();
     await expectText(page, ".selection", /2,500 samples/);
   });

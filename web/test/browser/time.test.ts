@@ -64,6 +64,8 @@ test("the chart shows each thread in time order, and a click zooms to a call", a
   await visit("shop.html#view=chart", async (page) => {
     assert.match(await tooltipAt(page, 0.2, 3, "top"), /^load .* For about 20.0 s/);
     assert.match(await tooltipAt(page, 0.9, 7, "top"), /^flush .* From (29.9|30.0)/);
+    for (const key of ["ArrowDown", "ArrowDown", "ArrowLeft", "ArrowRight"]) await page.keyboard.press(key);
+    await expectText(page, ".tooltip", /^compute .* From (19.9|20.0)/);
     await page.mouse.click(...(await spot(page, 0.7, 3, "top")));
     assert.match(await tooltipAt(page, 0.02, 3, "top"), /^compute /);
   });
@@ -83,7 +85,8 @@ test("process and thread switches filter", async () => {
 
 test("idle threads of a thread dump are hidden until asked for", async () => {
   const thread = (name: string, id: number, state: string, frame: string): string =>
-    `"${name}" #${id} prio=5 os_prio=0 tid=0x1 nid=0x${id} runnable\n   java.lang.Thread.State: ${state}\n\tat ${frame}\n\n`;
+    `"${name}" #${id} prio=5 os_prio=0 tid=0x1 nid=0x${id} runnable\n` +
+    `   java.lang.Thread.State: ${state}\n\tat ${frame}\n\n`;
   const dump = [
     "Full thread dump OpenJDK 64-Bit Server VM (17.0.15+6 mixed mode, sharing):\n\n",
     thread("main", 1, "RUNNABLE", "Shop.work(Shop.java:7)"),
