@@ -6,6 +6,8 @@
 #include <malloc.h>
 #include <stdlib.h>
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's own are reserved names.
+
 static void *first_malloc(size_t size);
 static void first_free(void *address);
 
@@ -101,3 +103,5 @@ INJECT_EXPORT int posix_memalign(void **address, size_t alignment, size_t size) 
     sampler_count(countdown, failure ? NULL : *address, size);
     return failure;
 }
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

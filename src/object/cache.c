@@ -156,6 +156,7 @@ void table_cache_save(struct table_cache *cache, struct hash128 key, struct str 
         unlinkat(cache->directory, temporary, 0);
         return;
     }
-    if ((cache->added += MAX(bytes.length, BLOCK_SIZE)) > cache->limit / 8)
+    cache->added += MAX(bytes.length, BLOCK_SIZE);
+    if (cache->added > cache->limit / 8)
         trim(cache);
 }
