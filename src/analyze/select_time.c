@@ -80,33 +80,42 @@ struct error *selection_time_range(const struct selection *selection, int64_t st
     return NULL;
 }
 
-// The kinds whose samples are whole waits, which begin at their time and last for their weight.
-static bool is_wait(const struct profile *profile, kind_id id) {
+// Which of a kind's samples are whole waits, which begin at their time and last for their weight.
+enum lasting {
+    NONE_LAST,
+    SINGLES_LAST, // one that stands for several waits has no single extent
+    RUNS_LAST,    // a sleeping thread's wall samples are merged into one
+};
+
+static enum lasting lasting_of(const struct profile *profile, kind_id id) {
     struct str name = profile_string(profile, profile->kinds.items[id].name);
-    return str_is(profile_string(profile, profile->kinds.items[id].unit), UNIT_NANOSECONDS) &&
-           (str_is(name, "offcpu") || str_is(name, "lock") || str_is(name, "io"));
+    if (!str_is(profile_string(profile, profile->kinds.items[id].unit), UNIT_NANOSECONDS))
+        return NONE_LAST;
+    if (str_is(name, "wall"))
+        return RUNS_LAST;
+    return str_is(name, "offcpu") || str_is(name, "lock") || str_is(name, "io") ? SINGLES_LAST : NONE_LAST;
 }
 
-static bool clip_sample(struct sample *sample, bool lasts, struct time_range range) {
+static bool clip_sample(struct sample *sample, enum lasting lasting, struct time_range range) {
     if (sample->time == NO_TIME || sample->time >= range.until)
         return false;
-    // One that stands for several waits has no single extent.
-    if (!lasts || sample->count != 1 || sample->weight <= 0)
+    if (lasting != (sample->count == 1 ? SINGLES_LAST : RUNS_LAST) || sample->weight <= 0)
         return sample->time >= range.since;
     int64_t begin = MAX(sample->time, range.since);
     amount inside = fminl(sample->time + sample->weight, range.until) - begin;
     if (inside <= 0)
         return false;
     sample->bytes = (uint64_t)roundl((uint64_t)sample->bytes * fminl(inside / sample->weight, 1));
+    sample->count = (uint64_t)ceill(sample->count * fminl(inside / sample->weight, 1));
     sample->weight = fminl(inside, sample->weight);
     sample->time = begin;
     return true;
 }
 
 void select_time_range(struct profile *profile, struct time_range range) {
-    AUTO_FREE bool *lasts = xcalloc(profile->kinds.count, sizeof(*lasts));
+    AUTO_FREE enum lasting *lasts = xcalloc(profile->kinds.count, sizeof(*lasts));
     for (kind_id id = 0; id < profile->kinds.count; id++)
-        lasts[id] = is_wait(profile, id);
+        lasts[id] = lasting_of(profile, id);
     size_t kept = 0;
     VECTOR_FOR_EACH(sample, &profile->samples) {
         if (clip_sample(sample, lasts[sample->kind], range))

@@ -167,3 +167,9 @@ def test_explain_reads_other_profilers_files(name, expected):
     assert (first["id"], first["frame"]) == ("hottest-leaf", widest["name"])
     assert {key: found[key]["frame"] for key in expected} == expected
     assert expected or list(found) == ["hottest-leaf"]
+
+
+def test_a_range_inside_one_long_sleep_is_all_waiting(tmp_path):
+    record("bpf", tmp_path / "nap.wick", "-e", "wall", "--", "sleep", "2")
+    inside = wick_json("top", tmp_path / "nap.wick", "--since", "1s", "--until", "1.25s")
+    assert inside["total"] == pytest.approx(0.25e9, rel=0.2)

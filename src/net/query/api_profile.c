@@ -46,7 +46,7 @@ typedef struct error *page_writer(const struct profile *, const struct html_opti
 static struct error *answer_page(struct store *store, struct exchange *exchange, page_writer *write, const char *type) {
     AUTO_PROFILE struct profile *profile = NULL;
     AUTO_PROFILE struct profile *before = NULL;
-    struct html_options options = {.title = TITLE, .before_title = "baseline", .normalize = true};
+    struct html_options options = {.is_partial = true, .title = TITLE, .before_title = "baseline", .normalize = true};
     TRY(select_profile(store, exchange, "", &profile, &options.measure));
     if (asks_for_comparison(exchange)) {
         TRY(select_profile(store, exchange, BASE_PREFIX, &before, &options.before.measure));
