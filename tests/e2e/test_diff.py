@@ -156,7 +156,6 @@ def test_explain_says_what_is_new_in_a_range(incident):
     [
         ("asprof-a.jfr", {"gc-pressure": "Boxing.fill", "boxing": "java.lang.Integer"}),
         ("jdk17-a.jfr", {"gc-pressure": "Boxing.fill"}),
-        ("jstack-a.txt", {"lock-contention": "Locks.critical"}),
         ("node-a.cpuprofile", {"gc-pressure": "(garbage collector)"}),
         ("go-cpu-a.pb.gz", {}),
     ],
@@ -169,7 +168,5 @@ def test_explain_reads_other_profilers_files(name, expected):
     assert expected or list(found) == ["hottest-leaf"]
 
 
-def test_a_range_inside_one_long_sleep_is_all_waiting(tmp_path):
-    record("bpf", tmp_path / "nap.wick", "-e", "wall", "--", "sleep", "2")
-    inside = wick_json("top", tmp_path / "nap.wick", "--since", "1s", "--until", "1.25s")
-    assert inside["total"] == pytest.approx(0.25e9, rel=0.2)
+def test_explain_finds_blocked_threads_in_a_thread_dump():
+    assert findings(shared("profiles", "jstack-a.txt"))["lock-contention"]["frame"] == "Locks.critical"

@@ -1,5 +1,6 @@
 // Each rule of `explain` has a profile on which it fires, and a near one on which it must not.
 #include "analyze/explain.h"
+#include "analyze/select.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -179,6 +180,15 @@ RULE_TEST(mostly_waiting) {
     assert_finds("waiting", "fetch", 0.8, "80%");
 }
 
+RULE_TEST(a_range_inside_one_long_sleep_is_all_waiting) {
+    add_to(profile, "wall", "idle", "n:main;l:nanosleep", 2000);
+    profile->samples.items[0].time = 0;
+    select_time_range(profile, (struct time_range){SECOND, SECOND + 250 * MILLISECOND});
+    assert_finds("hottest-leaf", "nanosleep", 1, "250 ms");
+    assert_finds("waiting", "main", 1, "100%");
+    assert_int_equal(profile->samples.items[0].count, 250);
+}
+
 RULE_TEST(starved) {
     add_to(profile, "wall", "running", "n:main", 300);
     assert_null(find("starved"));
@@ -253,6 +263,7 @@ int main(void) {
         FRESH(lock_contention_from_lock_samples),
         FRESH(lock_contention_from_stacks),
         FRESH(mostly_waiting),
+        FRESH(a_range_inside_one_long_sleep_is_all_waiting),
         FRESH(starved),
         FRESH(little_cpu),
         FRESH(few_samples),
