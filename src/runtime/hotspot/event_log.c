@@ -12,6 +12,7 @@ enum {
     MAX_READS_A_POLL = 64,
     FIRST_VERSION_THAT_LOGS_TRAPS = 21,
     MAX_FIELDS = 4,
+    COSTLY_BYTES_A_POLL = 2 << 20, // ten thousand lines in a tenth of a second: only exceptions come so fast
 };
 
 // An event being put together from a line.
@@ -216,6 +217,8 @@ void jvm_log_poll(struct jvm_log *log, const struct runtime_recording *recording
         unread->length = rest.length < READ_SIZE ? rest.length : 0;
         memmove(unread->data, rest.data, unread->length);
     }
+    if (log->offset - first_offset > COSTLY_BYTES_A_POLL && log->exception.object)
+        runtime_warn(recording, "the JVM throws so often that logging its exceptions slows it; use --no-events");
     // Where holes cannot be punched, the log takes up room until the recording ends.
     if (log->offset != first_offset)
         (void)fallocate(log->descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, (off_t)log->offset);
