@@ -4,13 +4,14 @@ import json
 import os
 import random
 import signal
+import subprocess
 import time
 from pathlib import Path
 
 import pytest
 
-from support.recording import build, on_both_engines, record, recording, running
-from support.wick import fold, wait_until
+from support.recording import build, on_both_engines, record, recording, require, running
+from support.wick import WICK, fold, wait_until
 
 FAULTS = ("interrupted", "short", "corrupt", "lost_signals")
 
@@ -34,6 +35,11 @@ def is_sampling(recorder):
         )
     except OSError:
         return False
+
+
+def become_a_job():
+    os.setpgid(0, 0)
+    signal.signal(signal.SIGTSTP, signal.SIG_DFL)
 
 
 @on_both_engines
@@ -90,6 +96,39 @@ def test_job_control_is_unchanged(engine, tmp_path):
         wait_until(lambda: thread_states(target.pid) == {"T"}, "it to stay stopped without wick")
         os.kill(target.pid, signal.SIGCONT)
         assert counts(target)["lost_signals"] == 0
+
+
+def test_suspending_wick_leaves_the_target_running(tmp_path):
+    """A group of its own, within this session, because an orphaned group cannot be suspended."""
+    require("ptrace")
+    with running(build("harmless/sensitive.c"), "waits", "signals") as target:
+        command = [
+            WICK,
+            "record",
+            "-q",
+            "--engine",
+            "ptrace",
+            "-F",
+            "4999",
+            "-o",
+            tmp_path / "out.wick",
+            "-p",
+            str(target.pid),
+        ]
+        recorder = subprocess.Popen(command, preexec_fn=become_a_job)
+        try:
+            wait_until(lambda: is_sampling(recorder), "sampling to start")
+            held = 0
+            for _ in range(25):
+                time.sleep(0.005)
+                os.kill(recorder.pid, signal.SIGTSTP)
+                os.waitpid(recorder.pid, os.WUNTRACED)
+                held += "t" in thread_states(target.pid)
+                os.kill(recorder.pid, signal.SIGCONT)
+        finally:
+            recorder.kill()
+            recorder.wait()
+    assert held == 0
 
 
 @on_both_engines

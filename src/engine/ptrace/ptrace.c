@@ -1,6 +1,7 @@
 // The ptrace engine as the recorder sees it. state.h says how it works.
 #include "base/units.h"
 #include "engine/ptrace/state.h"
+#include "engine/ptrace/suspension.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -109,6 +110,7 @@ static struct error *start(struct engine *base) {
     struct ptrace_engine *engine = from_base(base);
     if (engine->options.scope == SCOPE_COMMAND)
         prctl(PR_SET_CHILD_SUBREAPER, 1);
+    suspension_guard();
     // Signals are for the recorder's thread.
     sigset_t all;
     sigset_t before;
@@ -193,6 +195,7 @@ static void stop(struct engine *base) {
         pthread_join(engine->ticker, NULL);
     engine->is_ticking = false;
     tracers_end(engine);
+    suspension_unguard();
     if (engine->options.scope == SCOPE_COMMAND)
         prctl(PR_SET_CHILD_SUBREAPER, 0);
 }

@@ -26,6 +26,7 @@ enum {
     RED_ZONE = 128,
     SYSCALL_LENGTH = 2,
     PAGE = 4096,
+    LARGEST_STACK = 8 << 20,
     MAX_VDSO_SIZE = 16 * PAGE,
     MEMORY_DEVICES = 1,        // the major number of /dev/zero and /dev/urandom
     MAX_TRANSFER = 0x7ffff000, // the kernel's MAX_RW_COUNT, at which a call is short of its own accord
@@ -210,7 +211,15 @@ static bool advance_arguments(pid_t tid, struct user_regs_struct *call, struct r
 }
 
 static size_t remainder_size(size_t vector_count) {
-    return offsetof(struct remainder, vectors) + vector_count * sizeof(struct iovec);
+    return vector_count == 0 ? sizeof(struct continuation_frame)
+                             : offsetof(struct remainder, vectors) + vector_count * sizeof(struct iovec);
+}
+
+// A goroutine's stack has room for a frame but not for vectors, and no guard page. The C library puts a thread's
+// pointer above its stack, and the kernel puts AT_RANDOM's bytes above the first thread's.
+static bool is_on_thread_stack(pid_t tid, const struct user_regs_struct *registers) {
+    return registers->fs_base - registers->rsp < LARGEST_STACK ||
+           task_auxiliary_value(tid, AT_RANDOM) - registers->rsp < LARGEST_STACK;
 }
 
 // Writes `rest` below the red zone, where a signal handler's frame would go, and points the call at it.
@@ -233,7 +242,8 @@ static void continue_transfer(pid_t tid, const struct user_regs_struct *register
     struct remainder rest;
     size_t vector_count = 0;
     rest.message = (struct msghdr){0};
-    if (!advance_arguments(tid, &call, &rest, &vector_count) || !promises_all_bytes(tid, registers))
+    if (!advance_arguments(tid, &call, &rest, &vector_count) || !promises_all_bytes(tid, registers) ||
+        (vector_count > 0 && !is_on_thread_stack(tid, registers)))
         return;
     if (!read_continuation_frame(tid, registers->rip, registers->rsp, &rest.frame)) {
         rest.frame = (struct continuation_frame){0,

@@ -1,6 +1,7 @@
 // The pool of threads that stop targets. It grows while every tracer is waiting for a target to get a CPU.
 #include "base/units.h"
 #include "engine/ptrace/state.h"
+#include "engine/ptrace/suspension.h"
 
 #include <string.h>
 #include <sys/prctl.h>
@@ -30,7 +31,10 @@ static void *tracer_run(void *argument) {
         struct followed_thread *thread = take_job(engine);
         if (!thread)
             break;
-        goes_on = capture_running(engine, thread, tracer->walk);
+        if (suspension_enter()) {
+            goes_on = capture_running(engine, thread, tracer->walk);
+            suspension_leave();
+        }
         thread->is_lent = false;
     }
     pthread_mutex_lock(&engine->lock);
@@ -65,7 +69,7 @@ void tracers_lend(struct ptrace_engine *engine, struct followed_thread *thread) 
 }
 
 void tracers_end(struct ptrace_engine *engine) {
-    const int64_t patience = 200 * MILLISECOND;
+    const int64_t patience = SECOND;
     int64_t limit = clock_ns(CLOCK_MONOTONIC) + patience;
     struct timespec until = {limit / SECOND, limit % SECOND};
     pthread_cond_broadcast(&engine->job_posted);
