@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import json
 import os
 import re
@@ -15,11 +16,9 @@ from typing import Any
 from bench.harness import RUNS, SHARED, WICK, heading, measure, report, spread
 from bench.inputs import generated
 from bench.services import cpu_seconds
-from tests.support import servers
 
-# These are the tests' classes, which have no annotations.
-Server: Any = servers.Server
-Cluster: Any = servers.Cluster
+# The tests' helpers have no annotations, so they are imported where the type checker does not follow.
+servers = importlib.import_module("tests.support.servers")
 
 STACKS = 100_000
 # In 10 s at 99 Hz: a host that uses 7% of a core, and one that keeps eight cores busy.
@@ -48,16 +47,20 @@ def store_an_hour(server: Any, stored_bytes: Callable[[], int]) -> None:
     report("bytes stored for each stack entry, names included", figure, "under 10", size < 10)
 
 
-def show_the_hour(server: Any, page: Path) -> None:
-    flame = [WICK, "flame", server.url, "--last", "2h", "--label", "service=service-0", "-o", page]
-    first = []
-    for _ in range(3):
-        server.kill()
-        server.start()
-        first.append(measure(flame).wall)
-    later = [measure(flame).wall for _ in range(RUNS)]
-    for what, times in [("first after a restart", first), ("again", later)]:
-        report(f"an hour of 200 hosts as a page, {what}", spread(times, " s"), "under 1", statistics.median(times) < 1)
+def show_the_hour(server: Any, engines: Sequence[int], page: Path) -> None:
+    def draw(restart: bool) -> tuple[float, float]:
+        """Wall time, and the CPU time of the command, the server and ClickHouse together."""
+        if restart:
+            server.kill()
+            server.start()
+        before = sum(map(cpu_seconds, [server.process.pid, *engines]))
+        cost = measure([WICK, "flame", server.url, "--label", "service=service-0", "-o", page])
+        return cost.wall, cost.cpu + sum(map(cpu_seconds, [server.process.pid, *engines])) - before
+
+    for what, restart in [("after a restart", True), ("again", False)]:
+        walls, cpus = zip(*(draw(restart) for _ in range(3 if restart else RUNS)))
+        figure = f"{spread(walls, ' s')}, {statistics.median(cpus):.2f} s of CPU"
+        report(f"an hour of 200 hosts as a page, {what}", figure, "under 1 s", statistics.median(walls) < 1)
 
 
 def live(server: Any, engines: Sequence[int], hosts: int, samples: int, seconds: int) -> None:
@@ -92,9 +95,9 @@ def take_uploads(server: Any, engines: Sequence[int]) -> None:
 
 
 def run(folder: Path, flags: Sequence[Any], engines: Sequence[int], stored_bytes: Callable[[], int]) -> None:
-    with Server(folder, *flags, wrapper=["taskset", "-c", str(max(os.sched_getaffinity(0)))]) as server:
+    with servers.Server(folder, *flags, wrapper=["taskset", "-c", str(max(os.sched_getaffinity(0)))]) as server:
         store_an_hour(server, stored_bytes)
-        show_the_hour(server, folder / "hour.html")
+        show_the_hour(server, engines, folder / "hour.html")
         take_uploads(server, engines)
 
 
@@ -113,6 +116,6 @@ def main() -> None:
         if "clickhouse" in chosen:
             heading("In two shards of Debian's ClickHouse, on the same machine")
             size = "SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = 'wick'"
-            with Cluster(folder) as cluster:
+            with servers.Cluster(folder) as cluster:
                 pids = [shard.process.pid for shard in cluster.shards]
                 run(folder, cluster.flags, pids, lambda: sum(int(shard.sql(size)) for shard in cluster.shards))

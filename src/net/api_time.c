@@ -12,7 +12,7 @@ static bool parse_number(struct str text, int64_t *time) {
     if (!str_to_real(text, &number) || number < 0)
         return false;
     int64_t unit = SECOND;
-    for (long double limit = least_in_smaller_unit; number >= limit && unit > 1; limit *= 1000)
+    while (unit > 1 && number * unit >= least_in_smaller_unit * SECOND)
         unit /= 1000;
     *time = llroundl(fminl(number * unit, INT64_MAX / 2));
     return true;

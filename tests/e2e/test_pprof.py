@@ -32,7 +32,7 @@ def sample(locations, values, *more):
 
 
 def profile(*fields, types=((1, 2), (3, 4)), strings=STRINGS):
-    """Strings first and sample types last, unlike Go's own files. A location's id is its function's name times 1,000."""
+    """Its fields are in another order than Go's. A location's id is 1,000 times its function's."""
     return message(
         *((6, text.encode()) for text in strings),
         *((5, message((1, name), (2, name))) for name in (MAIN, WORK, MALLOC)),

@@ -19,12 +19,21 @@ struct row {
     struct cursor entries;
 };
 
+// Most stacks occur in one group of rows alone. Their sums are kept in an array by stack, which is several times
+// quicker than the hash table that takes the rest.
+struct cell {
+    uint32_t group; // counted from 1; 0 while the cell is free
+    struct sums sums;
+};
+
 struct scan {
     struct answer *answer;
     struct segment_dictionary names;
     VECTOR(struct regex *) regexes; // by matcher
     VECTOR(struct verdict) verdicts;
-    struct map kinds;      // the segment's name and unit -> kind_id
+    struct map kinds;       // the segment's name and unit -> kind_id
+    struct interner groups; // of answer_keys without a stack
+    VECTOR(struct cell) cells;
     struct answer partial; // its keys hold the segment's stack ids, and the segment's label sets for KEEP_EACH_LABEL
 };
 
@@ -35,6 +44,8 @@ static void scan_free(struct scan *scan) {
     vector_free(&scan->regexes);
     vector_free(&scan->verdicts);
     map_free(&scan->kinds);
+    interner_free(&scan->groups);
+    vector_free(&scan->cells);
     answer_free(&scan->partial);
 }
 
@@ -123,6 +134,8 @@ static struct row read_row(const struct segment_dictionary *names, struct cursor
 
 static struct error *add_entries(struct scan *scan, struct row *row, struct answer_key key) {
     struct cursor *entries = &row->entries;
+    uint32_t group = interner_add(&scan->groups, BYTES_OF(key), NULL) + 1;
+    vector_resize(&scan->cells, scan->names.stacks.count);
     while (cursor_left(entries)) {
         key.stack += cursor_id_below(entries, scan->names.stacks.count - key.stack);
         uint64_t count_and_flag = cursor_varint(entries);
@@ -131,7 +144,13 @@ static struct error *add_entries(struct scan *scan, struct row *row, struct answ
             sums.weight += cursor_varint(entries);
             sums.bytes = cursor_varint(entries);
         }
-        TRY(answer_add(&scan->partial, key, sums));
+        struct cell *cell = &scan->cells.items[key.stack];
+        if (cell->group && cell->group != group) {
+            TRY(answer_add(&scan->partial, key, sums));
+            continue;
+        }
+        cell->group = group;
+        sums_add(&cell->sums, sums);
     }
     return entries->failed ? error_new("a row is malformed") : NULL;
 }
@@ -166,6 +185,21 @@ static struct error *carry_sum(struct scan *scan, struct answer_sum sum) {
     return NULL;
 }
 
+static struct error *carry_sums(struct scan *scan) {
+    for (stack_id stack = 0; stack < scan->cells.count; stack++) {
+        const struct cell *cell = &scan->cells.items[stack];
+        if (!cell->group)
+            continue;
+        struct answer_sum sum = {.sums = cell->sums};
+        memcpy(&sum.key, interner_get(&scan->groups, cell->group - 1).data, sizeof(sum.key));
+        sum.key.stack = stack;
+        TRY(carry_sum(scan, sum));
+    }
+    VECTOR_FOR_EACH(sum, &scan->partial.sums)
+        TRY(carry_sum(scan, *sum));
+    return NULL;
+}
+
 struct error *segment_select(struct segment_reader *reader, struct answer *answer) {
     CLEANUP(scan_free) struct scan scan = {answer, {answer->profile}, .partial = {answer->query, answer->profile}};
     TRY(compile_matchers(&scan));
@@ -180,7 +214,5 @@ struct error *segment_select(struct segment_reader *reader, struct answer *answe
         if (body.failed)
             return error_new("a record is malformed");
     }
-    VECTOR_FOR_EACH(sum, &scan.partial.sums)
-        TRY(carry_sum(&scan, *sum));
-    return NULL;
+    return carry_sums(&scan);
 }
