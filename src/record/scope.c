@@ -113,7 +113,7 @@ void scope_scan(struct recorder *recorder) {
     struct map were_refused = recorder->refused;
     recorder->refused = (struct map){0};
     VECTOR_FOR_EACH(pid, &pids) {
-        struct subject *subject = subjects_find(recorder, *pid);
+        struct subject *subject = subjects_find_current(recorder, *pid);
         if (subject)
             subject->was_listed = true;
         else if (map_get(&were_refused, (uint64_t)*pid))

@@ -89,6 +89,8 @@ void recorder_let_go(struct recorder *recorder);
 
 // subjects.c: the table of processes.
 struct subject *subjects_find(const struct recorder *recorder, pid_t pid);
+// The same, but one that has exited is dropped if its pid is now another process's.
+struct subject *subjects_find_current(struct recorder *recorder, pid_t pid);
 void subjects_activate(struct recorder *recorder, struct subject *subject);
 // `parent` is given for a child that it has just forked. The engine is not told until subjects_enrol().
 struct subject *subjects_add(struct recorder *recorder, pid_t pid, const struct subject *parent);

@@ -169,13 +169,17 @@ static void on_fork(struct recorder *recorder, struct subject *known, const stru
     discover(recorder, event->pid, parent && !parent->is_held ? parent : NULL, event->name);
 }
 
-// An exited subject whose pid now belongs to a process that the engine did not announce is dropped.
-static struct subject *find_or_discover(struct recorder *recorder, pid_t pid, const char *name) {
+struct subject *subjects_find_current(struct recorder *recorder, pid_t pid) {
     struct subject *subject = subjects_find(recorder, pid);
     struct process_stat stat;
     if (subject && subject->exit_time && procfs_read_stat(pid, &stat) && subject->target.start_ticks &&
         stat.start_ticks != subject->target.start_ticks)
         subjects_remove(recorder, TAKE(subject));
+    return subject;
+}
+
+static struct subject *find_or_discover(struct recorder *recorder, pid_t pid, const char *name) {
+    struct subject *subject = subjects_find_current(recorder, pid);
     return subject ? subject : discover(recorder, pid, NULL, name);
 }
 

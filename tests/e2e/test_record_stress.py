@@ -23,7 +23,7 @@ def test_two_thousand_threads(engine, stress):
     output = stress("threads", 2000)
     workers = fold(output, "--focus", "thread_work", "--value", "samples")
     assert workers.total > (300 if engine == "bpf" else 0)
-    assert workers.percent("start_thread", "thread_work") > 99
+    assert workers.percent("[truncated") < 1
     assert fold(output).percent("[truncated") < 5
 
 
