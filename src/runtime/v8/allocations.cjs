@@ -32,6 +32,7 @@ function describe(profile, tid, urls) {
 }
 
 // Taking a profile runs the collector, which frees a script that has finished before V8 looks up its name.
+// The debugger can list them first, but it leaves promises slower, so this is only for the exit.
 function listScripts(session) {
   const urls = new Map();
   session.on('Debugger.scriptParsed', ({ params }) => urls.set(params.scriptId, params.url));

@@ -28,5 +28,6 @@ if (isMainThread) {
   new Worker(__filename).on('exit', () => console.log('done'));
 } else {
   leak();
-  globalThis.kept = kept;
+  // V8 forgets the name of a script none of whose functions is alive.
+  globalThis.keep = [kept, leak];
 }
