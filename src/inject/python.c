@@ -33,6 +33,11 @@ static struct {
     struct python_layout layout;
     const char *(*thread_state)(void);
     int (*is_finalizing)(void);
+    void (*get_allocator)(int domain, struct allocator *allocator);
+    void (*set_allocator)(int domain, const struct allocator *allocator);
+    bool wants_heap;
+    size_t small_limit; // requests of up to this size never reach malloc()
+    bool is_in_place;   // the wrappers have been called, or put back
     bool has_finished;
 } python;
 
@@ -49,7 +54,7 @@ __attribute__((noinline)) static void *sampled_small_malloc(const struct allocat
 }
 
 static inline void *allocate(const struct allocator *next, void *context, size_t size) {
-    if (size - 1 >= SMALL_REQUEST)
+    if (size - 1 >= python.small_limit)
         return large_malloc(next, size);
     return sampler_is_due(size) ? sampled_small_malloc(next, size) : next->malloc(context, size);
 }
@@ -92,6 +97,7 @@ static void *object_realloc(void *context, void *address, size_t size) {
 // On its way out the interpreter frees everything, leaks and code objects included. It begins with lists such as
 // sys.path, whose items lie in this domain, so this is the moment to see what is live and to have the frames named.
 static void memory_free(void *context, void *address) {
+    python.is_in_place = true;
     if (!python.has_finished && python.is_finalizing()) {
         python.has_finished = true;
         sampler_freeze_heap();
@@ -104,6 +110,30 @@ static void memory_free(void *context, void *address) {
 static void object_free(void *context, void *address) {
     sampler_forget((uintptr_t)address);
     next_object.free(context, address);
+}
+
+// The wrappers keep the contexts, so a thread that is allocating meanwhile finds a sound allocator either way.
+static void wrap_allocators(bool may_be_pymalloc) {
+    struct allocator raw;
+    python.get_allocator(DOMAIN_RAW, &raw);
+    python.get_allocator(DOMAIN_MEMORY, &next_memory);
+    python.get_allocator(DOMAIN_OBJECT, &next_object);
+    python.small_limit =
+        may_be_pymalloc && next_object.context == raw.context && next_object.malloc != raw.malloc ? SMALL_REQUEST : 0;
+    python.set_allocator(DOMAIN_MEMORY, &(struct allocator){next_memory.context, memory_malloc, memory_calloc,
+                                                            memory_realloc, memory_free});
+    python.set_allocator(DOMAIN_OBJECT,
+                         &(struct allocator){next_object.context, object_malloc, object_calloc, object_realloc,
+                                             python.wants_heap ? object_free : next_object.free});
+}
+
+// PYTHONMALLOC and -X dev replace the allocators before their first use. tracemalloc only wraps them, and later.
+static void wrap_again_if_replaced(void) {
+    struct allocator current;
+    python.get_allocator(DOMAIN_MEMORY, &current);
+    if (current.free != memory_free)
+        wrap_allocators(false);
+    python.is_in_place = true;
 }
 
 static const char *pointer_at(const char *address) {
@@ -145,6 +175,8 @@ bool capture_python(struct capture *capture) {
     const char *thread = python.is_known && !python.is_finalizing() ? python.thread_state() : NULL;
     if (!thread)
         return false;
+    if (!python.is_in_place)
+        wrap_again_if_replaced();
     capture_thread_slot(capture, thread);
     capture_add(capture, thread, layout->thread_id + sizeof(uint64_t));
     const char *frame = pointer_at(thread + layout->thread_frame);
@@ -177,34 +209,17 @@ static bool learn_layout(void) {
     python.layout = offsets.walk;
     python.thread_state = dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState");
     python.is_finalizing = dlsym(RTLD_DEFAULT, numbers[1] >= 13 ? "Py_IsFinalizing" : "_Py_IsFinalizing");
-    return python.thread_state && python.is_finalizing;
-}
-
-static void wrap_allocators(bool wants_heap) {
-    void (*get)(int domain, struct allocator *allocator) = dlsym(RTLD_DEFAULT, "PyMem_GetAllocator");
-    void (*set)(int domain, const struct allocator *allocator) = dlsym(RTLD_DEFAULT, "PyMem_SetAllocator");
-    if (!get || !set)
-        return;
-    struct allocator raw;
-    get(DOMAIN_RAW, &raw);
-    get(DOMAIN_MEMORY, &next_memory);
-    get(DOMAIN_OBJECT, &next_object);
-    struct allocator memory = {next_memory.context, memory_malloc, memory_calloc, memory_realloc, memory_free};
-    struct allocator object = {next_object.context, object_malloc, object_calloc, object_realloc,
-                               wants_heap ? object_free : next_object.free};
-    if (next_object.context == raw.context && next_object.malloc == raw.malloc) { // built without pymalloc
-        object = next_object;
-        memory = next_memory;
-        memory.free = memory_free;
-    }
-    set(DOMAIN_MEMORY, &memory);
-    set(DOMAIN_OBJECT, &object);
+    python.get_allocator = dlsym(RTLD_DEFAULT, "PyMem_GetAllocator");
+    python.set_allocator = dlsym(RTLD_DEFAULT, "PyMem_SetAllocator");
+    return python.thread_state && python.is_finalizing && python.get_allocator && python.set_allocator;
 }
 
 __attribute__((constructor)) static void join_python(void) {
     struct channel *channel = sampler_channel();
     python.is_known = channel && learn_layout();
-    if (python.is_known)
-        wrap_allocators(channel->wants_heap);
+    if (python.is_known) {
+        python.wants_heap = channel->wants_heap;
+        wrap_allocators(true);
+    }
     dlerror(); // the program must not find an error that it did not cause
 }

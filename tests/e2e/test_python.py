@@ -130,6 +130,12 @@ def test_allocations_and_leaks(engine, tmp_path):
     check_memory(engine, SYSTEM_PYTHON, tmp_path, scale=1)
 
 
+@pytest.mark.parametrize("setting", ["PYTHONMALLOC=malloc", "PYTHONDEVMODE=1"])
+def test_allocations_when_python_picks_another_allocator(setting, tmp_path, monkeypatch):
+    monkeypatch.setenv(*setting.split("="))
+    check_memory("ptrace", SYSTEM_PYTHON, tmp_path, scale=0.2)
+
+
 @on_both_engines
 def test_collections(engine, tmp_path):
     seen = check_collections(engine, SYSTEM_PYTHON, tmp_path)
