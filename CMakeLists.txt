@@ -19,9 +19,10 @@ file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_SOURCE_DIR} src/mod
 # BPF programs and what runs inside a target are built by their own module.cmake.
 list(FILTER sources EXCLUDE REGEX "\\.bpf\\.c$|^src/inject/|^src/cli/main\\.c$")
 if(NOT WICK_RECORDER)
-    set(recorder_parts "^src/(walk|object|runtime|target|engine|record|inject|net|cli/live)/|^src/store/")
+    set(recorder_parts "^src/(walk|object|runtime|target|engine|record|inject|agent|net|cli/live|store)/")
     list(FILTER sources EXCLUDE REGEX ${recorder_parts})
     list(FILTER modules EXCLUDE REGEX ${recorder_parts})
+    list(APPEND sources src/store/ring.c src/store/ring_files.c)
 endif()
 if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     list(FILTER sources EXCLUDE REGEX "_x86_64\\.c$")
@@ -34,7 +35,7 @@ target_compile_definitions(wick_core PUBLIC _GNU_SOURCE WICK_VERSION="${PROJECT_
 target_link_libraries(wick_core PUBLIC zstd z pcre2-8 m pthread dl)
 
 add_executable(wick src/cli/main.c)
-target_link_libraries(wick PRIVATE -Wl,--whole-archive wick_core -Wl,--no-whole-archive)
+target_link_libraries(wick PRIVATE wick_core)
 
 foreach(module ${modules})
     include(${module})

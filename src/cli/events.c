@@ -38,7 +38,7 @@ static struct error *run_events(void *raw_settings, struct invocation *invocatio
     VECTOR_FOR_EACH(event, &profile->events) {
         if (!is_wanted(&settings->types, profile_string(profile, event->type)))
             continue;
-        (settings->json ? event_write_json : event_write_text)(profile, event, &out);
+        (settings->json ? event_write_json : event_write_text)(profile, event, loaded.origin, &out);
         shown++;
     }
     if (!shown)

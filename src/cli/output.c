@@ -35,8 +35,8 @@ const struct format format_svg = {"svg", "a standalone flame graph", ".svg", .wr
 static struct error *unknown_format(const char *path, const char *name) {
     AUTO_BUFFER struct buffer known = {0};
     buffer_add(&known, name ? "html, svg" : ".html, .svg");
-    for (const struct format *const *row = formats; row < formats + 18; row++) {
-        if (*row && (*row)->write)
+    for (const struct format *const *row = formats; *row; row++) {
+        if ((*row)->write)
             buffer_printf(&known, ", %s", name ? (*row)->name : (*row)->extension);
     }
     if (name)

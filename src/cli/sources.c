@@ -21,23 +21,26 @@ const struct flag selection_flags[] = {
     {0},
 };
 
-extern const struct source_type source_url __attribute__((weak));
-extern const struct source_type source_store __attribute__((weak));
-extern const struct source_type source_ring __attribute__((weak));
+extern const struct source_type source_url, source_store, source_ring;
 
 // The first that claims a source reads it.
-static const struct source_type *const source_types[] = {&source_url, &source_store, &source_ring, &source_folder,
-                                                         &source_file};
+static const struct source_type *const source_types[] = {
+#if WICK_RECORDER
+    &source_url,  &source_store,
+#endif
+    &source_ring, &source_folder, &source_file,
+};
 
 static const struct source_type *type_of(const char *source) {
     const struct source_type *const *row = source_types;
-    while (!*row || !(*row)->claims(source))
+    while (!(*row)->claims(source))
         row++;
     return *row;
 }
 
 // When every source can tell its time range, the selection is resolved first and chunks outside it are never unpacked.
-static struct error *resolve_times_early(const struct load_request *request, struct read_options *options) {
+static struct error *resolve_times_early(const struct load_request *request, struct read_options *options,
+                                         int64_t *origin) {
     int64_t start = NO_TIME;
     int64_t end = NO_TIME;
     for (size_t i = 0; i < request->source_count; i++) {
@@ -50,6 +53,7 @@ static struct error *resolve_times_early(const struct load_request *request, str
         return NULL;
     struct time_range range;
     TRY(selection_time_range(request->selection, start, end, &range));
+    *origin = start;
     options->has_time_range = true;
     options->since = range.since;
     options->until = range.until;
@@ -88,9 +92,10 @@ static struct error *read_and_narrow(const struct load_request *request, struct 
     CLEANUP(interner_free) struct interner seen_chunks = {0};
     struct read_options options = {.kind = selection->event, .seen_chunks = &seen_chunks, .perf = request->perf};
     if (selection_has_times(selection))
-        TRY(resolve_times_early(request, &options));
+        TRY(resolve_times_early(request, &options, &loaded->origin));
     size_t count = 0;
     TRY(read_sources(request, &options, false, loaded->profile, &count));
+    loaded->origin = options.has_time_range ? loaded->origin : loaded->profile->start;
     bool read_everything = count == request->source_count && !options.has_time_range;
     if (read_everything && !request->may_be_empty && !loaded->profile->samples.count && !loaded->profile->kinds.count)
         return error_new("%s holds no samples", loaded->title);
@@ -141,6 +146,7 @@ static struct error *load(const struct load_request *request, struct loaded *loa
     loaded->title = title_of(request);
     struct profile *profile = loaded->profile = profile_new(request->keep | selection_needs(selection));
     TRY(read_and_narrow(request, loaded));
+    loaded->origin = loaded->origin == NO_TIME ? profile->start : loaded->origin;
     TRY(select_measure(profile, selection, &loaded->measure));
     profile->default_kind = loaded->measure.kind;
     if (!request->keeps_all_kinds)

@@ -21,7 +21,8 @@ struct load_request {
 struct loaded {
     struct profile *profile;
     struct measure measure;
-    char *title; // from the sources' names
+    int64_t origin; // the sources' start before any selection, from which offsets count
+    char *title;    // from the sources' names
 };
 
 // The result has had the whole selection applied, and may be left with no samples by it. Notes and warnings are

@@ -30,7 +30,7 @@ static struct error *run_top(void *raw_settings, struct invocation *invocation) 
     if (settings->pids.count && invocation->operands.count)
         return error_usage("give either -p for a live view or profiles to read, not both");
     if (settings->pids.count)
-        return top_live ? top_live(settings) : error_new("this build of wick only reads profiles");
+        return WICK_RECORDER ? top_live(settings) : error_new("this build of wick only reads profiles");
     AUTO_LOADED struct loaded loaded;
     TRY(sources_load_operands(invocation, (struct load_request){.selection = &settings->selection}, &loaded));
     CLEANUP(top_free) struct top top;

@@ -16,4 +16,4 @@ struct top_settings {
 };
 
 // `wick top -p PID`. Absent from a build without the recorder.
-MUST_USE struct error *top_live(const struct top_settings *settings) __attribute__((weak));
+MUST_USE struct error *top_live(const struct top_settings *settings);

@@ -3,24 +3,24 @@
 #include <inttypes.h>
 #include <strings.h>
 
-extern const struct format format_wick __attribute__((weak));
-extern const struct format format_jfr __attribute__((weak));
-extern const struct format format_perf_data __attribute__((weak));
-extern const struct format format_pstats __attribute__((weak));
-extern const struct format format_cpuprofile __attribute__((weak));
-extern const struct format format_heapprofile __attribute__((weak));
-extern const struct format format_chrome_trace __attribute__((weak));
-extern const struct format format_speedscope __attribute__((weak));
-extern const struct format format_v8_log __attribute__((weak));
-extern const struct format format_callgrind __attribute__((weak));
-extern const struct format format_austin __attribute__((weak));
-extern const struct format format_jstack __attribute__((weak));
-extern const struct format format_perf_script __attribute__((weak));
-extern const struct format format_bpftrace __attribute__((weak));
-extern const struct format format_dtrace __attribute__((weak));
-extern const struct format format_folded __attribute__((weak));
-extern const struct format format_pprof __attribute__((weak));
-extern const struct format format_dot __attribute__((weak));
+extern const struct format format_wick;
+extern const struct format format_jfr;
+extern const struct format format_perf_data;
+extern const struct format format_pstats;
+extern const struct format format_cpuprofile;
+extern const struct format format_heapprofile;
+extern const struct format format_chrome_trace;
+extern const struct format format_speedscope;
+extern const struct format format_v8_log;
+extern const struct format format_callgrind;
+extern const struct format format_austin;
+extern const struct format format_jstack;
+extern const struct format format_perf_script;
+extern const struct format format_bpftrace;
+extern const struct format format_dtrace;
+extern const struct format format_folded;
+extern const struct format format_pprof;
+extern const struct format format_dot;
 
 const struct format *const formats[] = {
     &format_wick,        &format_jfr,          &format_perf_data,  &format_pstats, &format_cpuprofile,
@@ -29,12 +29,8 @@ const struct format *const formats[] = {
     &format_folded,      &format_pprof,        &format_dot,        NULL,
 };
 
-#define FOR_EACH_FORMAT(row)                                                                    \
-    for (const struct format *const *row = formats; row < formats + ARRAY_SIZE(formats); row++) \
-        if (*row)
-
 const struct format *format_named(const char *name) {
-    FOR_EACH_FORMAT(row) {
+    for (const struct format *const *row = formats; *row; row++) {
         if (strcasecmp((*row)->name, name) == 0)
             return *row;
     }
@@ -42,7 +38,7 @@ const struct format *format_named(const char *name) {
 }
 
 const struct format *format_for_output(const char *path) {
-    FOR_EACH_FORMAT(row) {
+    for (const struct format *const *row = formats; *row; row++) {
         if ((*row)->write && str_ends_with(str_from(path), (*row)->extension))
             return *row;
     }
@@ -53,7 +49,7 @@ const struct format *format_detect(struct input *input) {
     struct str head = str_head(input_peek(input, DETECT_BYTES), DETECT_BYTES);
     const struct format *best = NULL;
     enum confidence highest = DETECT_NO;
-    FOR_EACH_FORMAT(row) {
+    for (const struct format *const *row = formats; *row; row++) {
         enum confidence confidence = (*row)->detect && highest < DETECT_CERTAIN ? (*row)->detect(head) : DETECT_NO;
         if (confidence > highest) {
             best = *row;

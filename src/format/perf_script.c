@@ -19,6 +19,7 @@ struct perf_reader {
     enum record_state state;
     struct buffer unconfirmed;
     uint64_t unconfirmed_number;
+    bool is_in_banner; // between the two "# ========" lines, where a command line may run over several lines
     uint64_t records, records_without_chain;
     bool has_headers, rows_have_modules, last_row_has_module;
 };
@@ -127,6 +128,13 @@ static void read_untimed_line(struct perf_reader *reader, struct str line) {
 
 static void read_line(struct perf_reader *reader, struct str line) {
     struct perf_header header;
+    if (str_starts_with(line, "# ========") || (reader->is_in_banner && str_is(str_trim(line), "#")))
+        reader->is_in_banner = !reader->is_in_banner;
+    // A banner that never closes ends at the first sample.
+    if (reader->is_in_banner && !str_starts_with(line, "#") && perf_parse_timed_header(line, &header))
+        reader->is_in_banner = !header.event.length;
+    if (reader->is_in_banner)
+        return;
     if (!line.length || (is_space(line.data[0]) && !str_trim(line).length)) {
         close_record(reader);
     } else if (line.data[0] != '\t' && !str_starts_with(line, "# ") && perf_parse_timed_header(line, &header)) {
@@ -147,7 +155,7 @@ static void read_line(struct perf_reader *reader, struct str line) {
 
 // The usual record: tabbed rows and then a blank line, all within `lines`.
 static bool take_whole_chain(struct perf_reader *reader, struct str *lines) {
-    if (lines->data[0] != '\t' || reader->state == IN_CHAIN || !prepare_for_rows(reader))
+    if (lines->data[0] != '\t' || reader->is_in_banner || reader->state == IN_CHAIN || !prepare_for_rows(reader))
         return false;
     size_t length = reader->samples.scanner->end_of_tabbed_lines(*lines);
     if (length == STR_NOT_FOUND || (lines->data[length] != '\n' && lines->data[length] != '\r'))

@@ -7,8 +7,8 @@
 #include "base/units.h"
 #include "codec/json_writer.h"
 
-static long double offset_of(const struct profile *profile, const struct event *event) {
-    return event->time == NO_TIME ? 0 : (long double)(event->time - profile->start) / SECOND;
+static long double offset_of(const struct event *event, int64_t origin) {
+    return event->time == NO_TIME ? 0 : (long double)(event->time - origin) / SECOND;
 }
 
 static void write_field_text(const struct profile *profile, const struct field *field, struct buffer *out) {
@@ -30,10 +30,10 @@ static void write_field_text(const struct profile *profile, const struct field *
     }
 }
 
-void event_write_text(const struct profile *profile, const struct event *event, struct buffer *out) {
+void event_write_text(const struct profile *profile, const struct event *event, int64_t origin, struct buffer *out) {
     if (profile->has_wall_clock && event->time > 0)
         buffer_printf(out, "%s.%03d ", format_local_time(event->time).text, (int)(event->time % SECOND / MILLISECOND));
-    buffer_printf(out, "%9.3Lfs  ", offset_of(profile, event));
+    buffer_printf(out, "%9.3Lfs  ", offset_of(event, origin));
     terminal_escape(out, profile_string(profile, event->type));
     if (event->duration)
         buffer_printf(out, " (%s)", format_duration((double)event->duration).text);
@@ -82,16 +82,16 @@ static void write_stack(struct json_writer *json, const struct profile *profile,
     json_end_array(json);
 }
 
-void event_write_json(const struct profile *profile, const struct event *event, struct buffer *out) {
+void event_write_json(const struct profile *profile, const struct event *event, int64_t origin, struct buffer *out) {
     struct short_text time;
     if (profile->has_wall_clock && event->time != NO_TIME)
         time = format_timestamp(event->time);
     else
-        snprintf(time.text, sizeof(time.text), "%.9Lfs", offset_of(profile, event));
+        snprintf(time.text, sizeof(time.text), "%.9Lfs", offset_of(event, origin));
     struct json_writer json = {out};
     json_begin_object(&json);
     json_text(json_key(&json, "time"), time.text);
-    json_number(json_key(&json, "offset_s"), offset_of(profile, event));
+    json_number(json_key(&json, "offset_s"), offset_of(event, origin));
     json_string(json_key(&json, "type"), profile_string(profile, event->type));
     json_integer(json_key(&json, "duration_ns"), event->duration);
     write_id(&json, profile, event, "pid");
