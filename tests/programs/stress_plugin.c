@@ -13,3 +13,6 @@ void run(void) {
     WORK();
     __asm__ volatile("");
 }
+
+// As in any large library, this puts the dynamic section on a page that is mapped only once, and so is relocated.
+void (*const handlers[2048])(void) = {run};

@@ -1,4 +1,4 @@
-#include "cli/record_flags.h"
+#include "cli/live/record_flags.h"
 
 #include "analyze/select.h"
 #include "cli/suggest.h"

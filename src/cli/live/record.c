@@ -1,9 +1,9 @@
 // wick record
 #include "base/file.h"
 #include "base/terminal.h"
-#include "cli/record_files.h"
-#include "cli/record_flags.h"
-#include "cli/record_summary.h"
+#include "cli/live/record_files.h"
+#include "cli/live/record_flags.h"
+#include "cli/live/record_summary.h"
 
 #include <sys/stat.h>
 

@@ -1,4 +1,4 @@
-#include "cli/record_summary.h"
+#include "cli/live/record_summary.h"
 
 #include "base/terminal.h"
 #include "render/top_table.h"

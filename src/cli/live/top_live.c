@@ -1,7 +1,7 @@
 // `wick top -p PID`: the costliest functions of the last few seconds, redrawn every second.
 #include "base/terminal.h"
+#include "cli/live/record_flags.h"
 #include "cli/output.h"
-#include "cli/record_flags.h"
 #include "cli/top.h"
 #include "model/copy.h"
 #include "render/top_table.h"

@@ -1,7 +1,7 @@
 // wick agent
 #include "agent/agent.h"
 #include "base/terminal.h"
-#include "cli/record_flags.h"
+#include "cli/live/record_flags.h"
 #include "net/push/pusher.h"
 #include "net/token.h"
 

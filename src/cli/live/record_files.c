@@ -1,4 +1,4 @@
-#include "cli/record_files.h"
+#include "cli/live/record_files.h"
 
 #include "base/file.h"
 #include "cli/output.h"
