@@ -64,9 +64,13 @@ def self_shares(profile: Path) -> Counter[str]:
 
 
 def agreement(folder: Path) -> None:
-    """Both profile one run, so that they see the same compiled code."""
+    """Both profile one run, so that they see the same compiled code.
+
+    async-profiler uses its own stack walker: through AsyncGetCallTrace it gives a sample to the inlined method of the
+    instruction after the slow one.
+    """
     ours, theirs = folder / "agree.wick", folder / "agree.jfr"
-    peer = async_profiler(f"event=cpu,interval=1100000,file={theirs}")
+    peer = async_profiler(f"event=cpu,cstack=vm,interval=1100000,file={theirs}")
     measure([WICK, "record", "-q", "-o", ours, "--", *java(peer, "Cache", 10_000_000)])
     our_shares, their_shares = self_shares(ours), self_shares(theirs)
     heading("Self time among the Java methods of the cache example, wick and async-profiler")

@@ -101,7 +101,9 @@ COLLECTORS = [
 @pytest.mark.parametrize(("version", "collector", "engine"), COLLECTORS)
 def test_stacks_are_whole_and_true_in_stubs_and_barriers(version, collector, engine, tmp_path):
     profile = tmp_path / "mixed.wick"
-    record(engine, profile, *RATE, "--", *jdk_of(version).java("-Xmx48m", "Mixed", 0.7, collector=collector))
+    # A small heap keeps the collector busy, but JDK 11's ZGC gives up on one.
+    heap = "-Xmx256m" if (version, collector) == (11, "Z") else "-Xmx64m"
+    record(engine, profile, *RATE, "--", *jdk_of(version).java(heap, "Mixed", 0.7, collector=collector))
     stacks = fold(profile, "--value", "samples")
     assert whole_percent(stacks) >= 99, stacks.having("[truncated")
     assert stacks.where(has_a_false_call).total <= stacks.total / 500, stacks.where(has_a_false_call)

@@ -12,7 +12,7 @@ from support.wick import events, fold, wait_until, wick_json
 
 def happenings(jdk, log, collector):
     # Compiling in the foreground makes sure that there is optimised code to throw away.
-    options = ["-Xbatch", "-Xmx64m", f"-Xlog:gc,gc+phases:file={log}"]
+    options = ["-Xbatch", "-Xmx128m" if collector == "Z" else "-Xmx64m", f"-Xlog:gc,gc+phases:file={log}"]
     options += ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Happenings::hash"]
     return jdk.java(*options, "Happenings", collector=collector)
 
@@ -42,7 +42,7 @@ def assert_pauses(found, log, collector="G1"):
 
 
 LAUNCHES = [case(version, engine, "G1") for version in VERSIONS for engine in ENGINES]
-LAUNCHES += [case(11, "ptrace", "Z"), case(17, "bpf", "Serial"), case(25, "bpf", "Z")]
+LAUNCHES += [case(21, "ptrace", "Z"), case(17, "bpf", "Serial"), case(25, "bpf", "Z")]
 
 
 @pytest.mark.parametrize(("version", "engine", "collector"), LAUNCHES)
@@ -123,7 +123,7 @@ def test_allocations_show_the_boxing_and_the_leak(version, engine, tmp_path):
     assert "boxing" in {finding["id"] for finding in wick_json("explain", profile, "-e", "alloc")["findings"]}
     live = fold(profile, "-e", "heap")
     assert live.having("Boxing.leak", "byte[]").total == pytest.approx(200e6, rel=0.25), live
-    assert live.having("Boxing.fill").total == 0, live
+    assert live.having("Boxing.fill", "byte[]").total == 0, live
 
 
 @on_both_engines

@@ -56,7 +56,7 @@ static bool recognise_version(struct vm *vm) {
 // launched script has started could not be given it on its command line, so it is switched on in place.
 static void ask_for_exact_lines(const struct vm *vm) {
     const struct jvm *jvm = vm->state;
-    uint64_t flag = jvm_find_flag(jvm, "DebugNonSafepoints");
+    uint64_t flag = vm_structs_get(&jvm->structs, "-XX:DebugNonSafepoints");
     if (!flag || jvm_read_number(jvm, flag, 1))
         return;
     bool on = true;

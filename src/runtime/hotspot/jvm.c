@@ -4,8 +4,6 @@
 #include "object/object.h"
 
 enum {
-    MAX_FLAGS = 8192,
-    MAX_FLAG_SIZE = 128,
     MAX_COUNTER_BYTES = 2 << 20, // the largest PerfDataMemorySize
 };
 
@@ -35,25 +33,8 @@ static uint64_t copied_field(const struct jvm *jvm, struct cursor copy, uint64_t
     return cursor_number(&copy, size);
 }
 
-uint64_t jvm_find_flag(const struct jvm *jvm, const char *name) {
-    size_t count = MIN(jvm_read_field(jvm, 0, "JVMFlag::numFlags", 8), MAX_FLAGS);
-    size_t size = MIN(vm_structs_get(&jvm->structs, "JVMFlag"), MAX_FLAG_SIZE);
-    AUTO_FREE char *flags = xmalloc(count * size + 1);
-    if (!process_read(jvm->process, jvm_read_field(jvm, 0, "JVMFlag::flags", 8), flags, count * size))
-        return 0;
-    struct cursor copy = cursor_over(flags, count * size);
-    for (size_t i = 0; i < count; i++) {
-        char found[64];
-        uint64_t text = copied_field(jvm, copy, i * size, "JVMFlag::_name", 8);
-        if (process_read_string(jvm->process, text, found, sizeof found) && strcmp(found, name) == 0)
-            return copied_field(jvm, copy, i * size, "JVMFlag::_addr", 8);
-    }
-    return 0;
-}
-
 bool jvm_flag_is_on(const struct jvm *jvm, const char *name) {
-    uint64_t address = jvm_find_flag(jvm, name);
-    return address && jvm_read_number(jvm, address, 1);
+    return jvm_read_field(jvm, 0, name, 1) != 0;
 }
 
 uint64_t jvm_find_counter(const struct jvm *jvm, const char *name) {

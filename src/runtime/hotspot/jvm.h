@@ -64,8 +64,7 @@ uint64_t jvm_find_symbol(const struct jvm *jvm, const char *name);
 // Where Java objects keep a field, from the VM's variable of that name. 0 until the VM has loaded the class.
 uint32_t jvm_java_field_offset(const struct jvm *jvm, const char *symbol);
 
-// The address of an -XX flag's value, or 0.
-uint64_t jvm_find_flag(const struct jvm *jvm, const char *name);
+// `name` is as in "-XX:UseZGC".
 bool jvm_flag_is_on(const struct jvm *jvm, const char *name);
 
 // The address of the value of one of the counters that jstat shows, or 0.

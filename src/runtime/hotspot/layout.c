@@ -128,13 +128,13 @@ static bool describe_interpreter(struct jvm *jvm) {
 
 static void describe_references(struct jvm *jvm) {
     struct hotspot_chunk_layout *chunk = &jvm->layout.chunk;
-    if (jvm_flag_is_on(jvm, "UseCompressedOops")) {
+    if (jvm_flag_is_on(jvm, "-XX:UseCompressedOops")) {
         chunk->reference_form = HOTSPOT_REFERENCE_COMPRESSED;
         chunk->reference_base = jvm_read_field(
             jvm, 0, "CompressedOops::_base|CompressedOops::_narrow_oop._base|Universe::_narrow_oop._base", 8);
         chunk->reference_shift = (uint8_t)jvm_read_field(
             jvm, 0, "CompressedOops::_shift|CompressedOops::_narrow_oop._shift|Universe::_narrow_oop._shift", 4);
-    } else if (jvm_flag_is_on(jvm, "UseZGC") && (jvm->version >= 24 || jvm_flag_is_on(jvm, "ZGenerational"))) {
+    } else if (jvm_flag_is_on(jvm, "-XX:UseZGC") && (jvm->version >= 24 || jvm_flag_is_on(jvm, "-XX:ZGenerational"))) {
         chunk->reference_form = HOTSPOT_REFERENCE_COLOURED;
     }
 }
@@ -144,9 +144,9 @@ bool jvm_describe_code(struct jvm *jvm) {
     if (!jvm->layout.call_stub_return || !describe_interpreter(jvm) || !describe_heaps(jvm))
         return false;
     describe_references(jvm);
-    jvm->object_header_size = jvm->version >= 24 && jvm_flag_is_on(jvm, "UseCompactObjectHeaders") ? 8
-                              : jvm_flag_is_on(jvm, "UseCompressedClassPointers")                  ? 12
-                                                                                                   : 16;
+    jvm->object_header_size = jvm->version >= 24 && jvm_flag_is_on(jvm, "-XX:UseCompactObjectHeaders") ? 8
+                              : jvm_flag_is_on(jvm, "-XX:UseCompressedClassPointers")                  ? 12
+                                                                                                       : 16;
     return true;
 }
 

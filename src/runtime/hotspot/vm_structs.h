@@ -15,8 +15,8 @@ struct vm_structs {
 bool vm_structs_read(struct vm_structs *structs, const struct process *process, struct object *library, uint64_t bias);
 void vm_structs_free(struct vm_structs *structs);
 
-// "Class::_field" gives a field's offset or a static field's address, and "Class" a size. A field that moved between
-// versions is asked for as "Old::_name|New::_name".
+// "Class::_field" gives a field's offset or a static field's address, "Class" a size, and "-XX:Flag" the address of a
+// flag's value. A field that moved between versions is asked for as "Old::_name|New::_name".
 bool vm_structs_find(const struct vm_structs *structs, const char *names, uint64_t *value);
 // The same, giving 0 for a name that is absent.
 uint64_t vm_structs_get(const struct vm_structs *structs, const char *names);
