@@ -18,7 +18,7 @@ WORKLOADS = {
 
 
 def own_time(command: Command) -> float:
-    return float(measure(command, keep_stdout=True).stdout)
+    return float(measure(command, keep_stdout=True).stdout.split()[-1])
 
 
 def compare(program: Path, workload: str) -> None:

@@ -11,7 +11,7 @@ SOURCE = Path(__file__).resolve().parents[1] / "src"
 MAY_INCLUDE = {
     "base": [],
     "walk": [],
-    "inject": [],
+    "inject": ["walk"],
     "codec": ["base"],
     "model": ["base"],
     "object": ["walk", "codec"],

@@ -1,7 +1,6 @@
 // Finds an object's separate debug file, where gdb would look and on debuginfod servers.
 #include "object/private.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
@@ -113,24 +112,10 @@ static bool try_link(struct search *search, int root_fd, const char *name) {
                        try_path(search, root_fd, "/usr/lib/debug", "", name));
 }
 
-// libdebuginfod brings libcurl and its many libraries with it, so it is loaded only for those who want it.
 static bool try_debuginfod(struct search *search) {
-    if (!is_hexadecimal(search->build_id))
-        return false;
-    void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY);
-    if (!library)
-        return false;
-    void *(*begin)(void) = dlsym(library, "debuginfod_begin");
-    int (*find)(void *, const char *, int, char **) = dlsym(library, "debuginfod_find_debuginfo");
-    void (*end)(void *) = dlsym(library, "debuginfod_end");
-    void *client = begin && find && end ? begin() : NULL;
-    if (!client)
-        return false;
-    int fd = find(client, search->build_id, 0, NULL);
-    end(client);
-    if (fd >= 0)
-        fcntl(fd, F_SETFD, FD_CLOEXEC);
-    return consider(search, MAX(fd, -1));
+    return is_hexadecimal(search->build_id) &&
+           consider(search,
+                    debuginfod_fetch(&search->object->store->downloads, search->build_id, search->object->info.name));
 }
 
 static bool run_search(struct search *search, int root_fd, const char *link, bool is_remote) {

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "object/cache.h"
+#include "object/download.h"
 #include "object/object.h"
 #include "object/unwind_table.h"
 #include "object/worker.h"
@@ -51,6 +52,7 @@ struct object_store {
     uint64_t clock;
     struct table_cache cache;
     struct worker_pool workers;
+    struct downloads downloads;
 };
 
 // Takes over `fd`, if it is a regular file.
