@@ -27,7 +27,7 @@ struct perf_reader {
 static void open_record(struct perf_reader *reader, const struct perf_header *header) {
     struct str rest = str_trim(header->rest);
     reader->has_headers |= header->task.length || header->has_time || header->event.length;
-    if (rest.length && str_starts_with(rest, "PERF_RECORD_")) {
+    if (str_starts_with(header->event, "PERF_RECORD_") || (rest.length && str_starts_with(rest, "PERF_RECORD_"))) {
         uint64_t lost = 0;
         if (str_starts_with(rest, "PERF_RECORD_LOST") && str_to_u64(str_take_last_word(&rest), &lost))
             reader->samples.profile->lost += lost;
