@@ -56,16 +56,14 @@ def test_events_when_attached(tmp_path):
 
 
 def test_probes_spare_a_node_that_copies_its_own_code(tmp_path):
-    result = record(
-        "bpf", tmp_path / "a.wick", "--", find_node(), "--use-largepages=silent", NODE_PROGRAMS / "split.js", 0.5
-    )
-    assert "--use-largepages" in result.stderr
+    _, messages = record_launched("bpf", tmp_path / "a.wick", find_node(), "--use-largepages=silent", *command()[1:])
+    assert "--use-largepages" in messages
 
 
 @on_each_version("ptrace")
 def test_allocations_include_collected_objects(tmp_path, version, engine):
     output = tmp_path / "a.wick"
-    arguments = ("-e", "alloc", "--alloc-period", "64K", "--", find_node(version), NODE_PROGRAMS / "allocate.js")
+    arguments = ("-e", "alloc", "--alloc-period", "32K", "--", find_node(version), NODE_PROGRAMS / "allocate.js")
     assert record(engine, output, *arguments).stdout == "done\n"
     stacks = fold(output, "-e", "alloc", "--value", "weight")
     for name, megabytes in {"large": 600, "small": 400, "leak": 100}.items():

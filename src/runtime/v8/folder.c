@@ -36,6 +36,7 @@ struct log_file {
     struct v8_log log;
     off_t offset, trimmed;
     struct buffer pending;
+    bool knows_epoch;
 };
 
 struct error *v8_folder_open(struct runtime_recording *recording, const struct launch_plan *plan,
@@ -93,12 +94,15 @@ static void set_epoch(struct log_file *file, const struct stat *status) {
     clock_gettime(CLOCK_MONOTONIC, &monotonic);
     int64_t changed = nanoseconds(monotonic) - MAX(0, nanoseconds(wall) - nanoseconds(status->st_mtim));
     uint64_t latest = 0;
+    uint64_t last = 0;
     for (struct str rest = buffer_str(&file->pending); rest.length;) {
-        uint64_t time = v8_log_line_time_ns(str_take_until(&rest, '\n'));
-        latest = MAX(latest, time);
+        last = v8_log_line_time_ns(str_take_until(&rest, '\n'));
+        latest = MAX(latest, last);
     }
     if (changed > (int64_t)latest && (!file->log.epoch_ns || (uint64_t)changed - latest < file->log.epoch_ns))
         file->log.epoch_ns = (uint64_t)changed - latest;
+    // From here on it stays, so that events keep their order.
+    file->knows_epoch = last != 0;
 }
 
 static void read_records(struct log_file *file) {
@@ -127,7 +131,7 @@ static void read_new_bytes(struct log_file *file, int descriptor, const struct s
             return;
         file->pending.length += (size_t)size;
         file->offset += size;
-        if (file->type == log_types)
+        if (file->type == log_types && !file->knows_epoch)
             set_epoch(file, status);
         read_records(file);
     }
