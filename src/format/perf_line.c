@@ -21,7 +21,7 @@ static struct word take_word(struct str *rest) {
     size_t end = start;
     while (end < rest->length && rest->data[end] != ' ' && rest->data[end] != '\t')
         end++;
-    struct word word = {{rest->data + start, end - start}, end};
+    struct word word = {str_skip(str_head(*rest, end), start), end};
     *rest = str_skip(*rest, end);
     return word;
 }

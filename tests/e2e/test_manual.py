@@ -26,7 +26,8 @@ def shell_lines(page):
 
 def wick_commands(page):
     """The arguments of each use of wick, in a block or in the text, up to the program that it runs."""
-    inline = [span.replace("\\|", "|") for span in re.findall(r"`([^`\n]*wick [^`\n]+)`", page.read_text())]
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+    inline = [span.replace("\\|", "|") for span in re.findall(r"`([^`]+)`", prose) if "wick " in span]
     for line in shell_lines(page) + inline:
         words = shlex.split(line, comments=True)
         for at, word in enumerate(words[:-1]):
@@ -74,7 +75,7 @@ def runnable_lines(page):
     for line in shell_lines(page):
         command = line.split("  #")[0].strip()
         is_runnable = command.startswith("wick ") and not NEEDS_THE_WORLD.search(command)
-        if "wick record" in command and "-p " not in command:
+        if "wick record" in command and ("-p " not in command or command.endswith("&")):
             has_recording = is_runnable
         if is_runnable and (has_recording or "profile.wick" not in command):
             yield command.replace("/var/lib/wick", "ring")
