@@ -6,40 +6,8 @@ import subprocess
 
 import pytest
 
+from support.pprof import MAIN, STRINGS, message, pprof, sample
 from support.wick import fold, shared, wick, wick_json
-
-STRINGS = ["", "samples", "count", "cpu", "nanoseconds", "main", "work", "malloc", "lib.so", "zone", "eu", "mall.c"]
-MAIN, WORK, MALLOC = 5, 6, 7
-
-
-def varint(number):
-    number %= 1 << 64
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
-
-
-def message(*fields):
-    return b"".join(
-        varint(key << 3) + varint(value)
-        if isinstance(value, int)
-        else varint(key << 3 | 2) + varint(len(value)) + value
-        for key, value in fields
-    )
-
-
-def sample(locations, values, *more):
-    """Its repeated fields are not packed, which the format allows."""
-    return 2, message(*((1, n) for n in locations), *((2, n) for n in values), *more)
-
-
-def profile(*fields, types=((1, 2), (3, 4)), strings=STRINGS):
-    """Its fields are in another order than Go's. A location's id is 1,000 times its function's."""
-    return message(
-        *((6, text.encode()) for text in strings),
-        *((5, message((1, name), (2, name))) for name in (MAIN, WORK, MALLOC)),
-        *((4, message((1, name * 1000), (4, message((1, name))))) for name in (MALLOC, WORK, MAIN)),
-        *fields,
-        *((1, message((1, name), (2, unit))) for name, unit in types),
-    )
 
 
 def go_top(path, *flags):
@@ -88,7 +56,7 @@ def test_names_and_large_counts_survive_a_round_trip(tmp_path):
 
 
 def test_any_order_of_fields_sparse_ids_labels_and_bare_addresses():
-    data = profile(
+    data = pprof(
         sample([6000, 5000], [2, 20], (3, message((1, 9), (2, 10)))),
         sample([42, 5000], [1, 10]),
         sample([], [4, 40]),
@@ -106,31 +74,31 @@ def test_any_order_of_fields_sparse_ids_labels_and_bare_addresses():
 
 def test_drop_frames_as_go_does(tmp_path):
     path = tmp_path / "dropping.pb"
-    path.write_bytes(profile(sample([6000, 7000, 5000], [1, 10]), sample([6000, 7000], [1, 5]), (7, 11)))
+    path.write_bytes(pprof(sample([6000, 7000, 5000], [1, 10]), sample([6000, 7000], [1, 5]), (7, 11)))
     assert fold(path, "--value=weight") == {("main",): 10, ("malloc", "work"): 5}
     assert wick_top(path) == go_top(path, "-unit=ns")
 
 
 def test_a_weight_before_its_counter_in_other_units():
-    data = profile(sample([5000], [3, 7]), types=[(3, 12), (1, 2)], strings=[*STRINGS, "milliseconds"])
+    data = pprof(sample([5000], [3, 7]), types=[(3, 12), (1, 2)], strings=[*STRINGS, "milliseconds"])
     kind = wick_json("info", "-", stdin=data)["kinds"]["cpu"]
     assert (kind["samples"], kind["weight"], kind["unit"]) == (7, 3_000_000, "nanoseconds")
 
 
 def test_negative_values_are_left_out_with_a_warning():
-    result = wick("fold", "--value=weight", stdin=profile(sample([5000], [1, 10]), sample([6000], [-1, -10])))
+    result = wick("fold", "--value=weight", stdin=pprof(sample([5000], [1, 10]), sample([6000], [-1, -10])))
     assert (result.stdout, "1 negative" in result.stderr) == ("main 10\n", True)
 
 
 @pytest.mark.parametrize(
     ("data", "reason"),
     [
-        (profile(sample([5000], [1, 10]))[:-3], "cut short"),
-        (profile(sample([1], [1, 10])), "location 1"),
-        (profile(sample([5000], [1])), "1 values"),
-        (profile(sample([5000], [1, 10]), strings=STRINGS[:6]), "string table"),
-        (profile(sample([5000], [1, 10])) * 2, "cat"),
-        (profile((4, message((1, 1), *[(4, message((1, MAIN)))] * 2000)), *[sample([1] * 400, [1, 1])] * 9), "limit"),
+        (pprof(sample([5000], [1, 10]))[:-3], "cut short"),
+        (pprof(sample([1], [1, 10])), "location 1"),
+        (pprof(sample([5000], [1])), "1 values"),
+        (pprof(sample([5000], [1, 10]), strings=STRINGS[:6]), "string table"),
+        (pprof(sample([5000], [1, 10])) * 2, "cat"),
+        (pprof((4, message((1, 1), *[(4, message((1, MAIN)))] * 2000)), *[sample([1] * 400, [1, 1])] * 9), "limit"),
     ],
     ids=["cut", "location", "values", "strings", "joined", "inlining"],
 )

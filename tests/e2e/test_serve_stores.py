@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from support.fleet import DATABASES, EPOCH, counts, pyroscope_call
+from support.pprof import pprof, sample
 from support.servers import Server
 from support.wick import ROOT, fold, wait_until, wick, wick_json
 
@@ -66,6 +67,18 @@ def test_selects_merges_and_lists(store, tmp_path):
             assert int(reply["flamegraph"]["total"]) == total
         series = pyroscope_call(server, "Series", matchers=['{host="b"}'])["labelsSet"]
         assert {"name": "version", "value": "1.4"} in series[0]["labels"]
+
+
+def test_many_stacks_and_the_bytes_that_io_moved(store, tmp_path):
+    many = {f"main;level{i % 50};leaf{i}": i + 1 for i in range(1500)}
+    terms = ["", "samples", "count", "io", "nanoseconds", "io_bytes_moved", "bytes", "main", "read"]
+    io = pprof(sample([8000], [2, 31, 4096]), strings=terms, functions=[8], types=[(1, 2), (3, 4), (5, 6)])
+    with Server(tmp_path, *store) as server:
+        folded = "".join(f"{stack} {count}\n" for stack, count in many.items())
+        upload_all(server, [("shop", folded, EPOCH), ("shop", io, EPOCH)])
+        assert counts(server) == many
+        values = [fold(server.url, "-e", "io", "--value", value) for value in ["samples", "weight", "bytes"]]
+        assert values == [{("read",): 2}, {("read",): 31}, {("read",): 4096}]
 
 
 def test_an_upload_sent_again_counts_once_even_after_a_kill(store, tmp_path):

@@ -1,9 +1,14 @@
 #include "store/clickhouse/names.h"
 
+#include <inttypes.h>
+
 enum {
     MOST_CACHED_NODES = 4 << 20,
     MOST_CACHED_NAME_BYTES = 64 << 20,
     IDS_IN_STATEMENT = 10000, // within ClickHouse's 256 KiB for a statement
+    // A list of ids costs ClickHouse about as much as this many rows for each id in it.
+    ROWS_FOR_LISTED_ID = 8,
+    ALWAYS_LISTED = 1000,
 };
 
 struct fetch {
@@ -26,31 +31,55 @@ static void sort_and_drop_repeats(u64_vector *ids) {
     ids->count = kept;
 }
 
-// Appends the rows of `table` that have these ids to `rows`.
-static struct error *fetch_rows(const struct fetch *fetch, const char *columns, const char *table, const char *service,
-                                const u64_vector *ids, struct buffer *rows) {
-    for (size_t first = 0; first < ids->count; first += IDS_IN_STATEMENT) {
+struct lookup {
+    const char *columns, *table;
+    const char *service; // or NULL
+    const u64_vector *ids;
+};
+
+static void add_select(struct buffer *sql, const struct fetch *fetch, const struct lookup *lookup,
+                       const char *columns) {
+    buffer_printf(sql, "SELECT %s FROM ", columns);
+    sql_add_table(sql, fetch->clickhouse, lookup->table);
+    buffer_add(sql, " WHERE ");
+    sql_add_days(sql, fetch->scope->first_time, fetch->scope->last_time);
+    if (lookup->service) {
+        buffer_add(sql, " AND service = ");
+        sql_add_text(sql, lookup->service);
+    }
+}
+
+static struct error *wants_most_rows(const struct fetch *fetch, const struct lookup *lookup, bool *wants_most) {
+    AUTO_BUFFER struct buffer sql = {0};
+    add_select(&sql, fetch, lookup, "count()");
+    struct cursor reply;
+    TRY(clickhouse_run(fetch->clickhouse, ANY_NODE, buffer_text(&sql), &reply));
+    *wants_most = cursor_u64(&reply) <= lookup->ids->count * ROWS_FOR_LISTED_ID;
+    return NULL;
+}
+
+// Appends the rows that have the ids, perhaps more than once and among others.
+static struct error *fetch_rows(const struct fetch *fetch, const struct lookup *lookup, struct buffer *rows) {
+    const u64_vector *ids = lookup->ids;
+    bool takes_all = false;
+    if (ids->count > ALWAYS_LISTED)
+        TRY(wants_most_rows(fetch, lookup, &takes_all));
+    size_t batch = takes_all ? ids->count : IDS_IN_STATEMENT;
+    for (size_t first = 0; first < ids->count; first += batch) {
         AUTO_BUFFER struct buffer sql = {0};
-        buffer_printf(&sql, "SELECT %s FROM ", columns);
-        sql_add_table(&sql, fetch->clickhouse, table);
-        buffer_add(&sql, " WHERE ");
-        sql_add_days(&sql, fetch->scope->first_time, fetch->scope->last_time);
-        if (service) {
-            buffer_add(&sql, " AND service = ");
-            sql_add_text(&sql, service);
-        }
-        buffer_add(&sql, " AND id IN ");
-        for (size_t i = first; i < MIN(ids->count, first + IDS_IN_STATEMENT); i++) {
-            buffer_add_char(&sql, i == first ? '(' : ',');
-            buffer_add_decimal(&sql, ids->items[i]);
-        }
-        buffer_add(&sql, ") LIMIT 1 BY id");
+        add_select(&sql, fetch, lookup, lookup->columns);
+        size_t end = MIN(ids->count, first + batch);
+        for (size_t i = first; i < end && !takes_all; i++)
+            buffer_printf(&sql, "%s%" PRIu64 "%s", i == first ? " AND id IN (" : "", ids->items[i],
+                          i + 1 < end ? "," : ")");
         struct cursor reply;
         TRY(clickhouse_run(fetch->clickhouse, ANY_NODE, buffer_text(&sql), &reply));
         buffer_add_str(rows, cursor_bytes(&reply, cursor_left(&reply)));
     }
     return NULL;
 }
+
+#define FRAME_COLUMNS "id, name, file, module, line, kind, role, tier, flags, mark"
 
 static struct frame read_frame(struct cursor *row, struct profile *profile) {
     struct frame frame = {0};
@@ -66,25 +95,30 @@ static struct frame read_frame(struct cursor *row, struct profile *profile) {
     return frame;
 }
 
-static struct error *fetch_frames(const struct fetch *fetch, struct cursor stacks) {
+// A stack's hash, and the hashes of its frames from the root.
+struct stack_row {
+    uint64_t hash;
+    struct cursor frames;
+};
+
+typedef VECTOR(struct stack_row) stack_rows;
+
+static struct error *fetch_frames(const struct fetch *fetch, const stack_rows *stacks) {
     struct name_cache *cache = fetch->cache;
     CLEANUP(map_free) struct map seen = {0};
     AUTO_VECTOR u64_vector missing = {0};
-    while (cursor_left(&stacks)) {
-        cursor_u64(&stacks);
-        for (uint64_t left = cursor_varint(&stacks); left && !stacks.failed; left--) {
-            uint64_t hash = cursor_u64(&stacks);
+    VECTOR_FOR_EACH(stack, stacks) {
+        for (struct cursor frames = stack->frames; cursor_left(&frames);) {
+            uint64_t hash = cursor_u64(&frames);
             bool added = false;
             map_insert(&seen, hash, &added);
             if (added && !map_find(&cache->frames, hash))
                 vector_push(&missing, hash);
         }
     }
-    TRY(clickhouse_check_rows(&stacks));
     vector_sort(&missing, compare_hashes);
     AUTO_BUFFER struct buffer fetched = {0};
-    TRY(fetch_rows(fetch, "id, name, file, module, line, kind, role, tier, flags, mark", "frames", NULL, &missing,
-                   &fetched));
+    TRY(fetch_rows(fetch, &(struct lookup){FRAME_COLUMNS, "frames", NULL, &missing}, &fetched));
     struct cursor rows = cursor_over(fetched.data, fetched.length);
     while (cursor_left(&rows)) {
         uint64_t hash = cursor_u64(&rows);
@@ -100,22 +134,33 @@ static struct error *incomplete(const char *table) {
                      table);
 }
 
+static struct error *pick_stacks(struct str fetched, const u64_vector *hashes, stack_rows *stacks) {
+    struct cursor rows = cursor_over(fetched.data, fetched.length);
+    while (cursor_left(&rows)) {
+        struct stack_row row = {.hash = cursor_u64(&rows)};
+        row.frames = cursor_slice(&rows, cursor_varint(&rows) * sizeof(uint64_t));
+        if (bsearch(&row.hash, hashes->items, hashes->count, sizeof(uint64_t), compare_hashes))
+            vector_push(stacks, row);
+    }
+    return clickhouse_check_rows(&rows);
+}
+
 static struct error *fetch_stacks(const struct fetch *fetch, const u64_vector *hashes) {
     struct name_cache *cache = fetch->cache;
     AUTO_BUFFER struct buffer fetched = {0};
-    TRY(fetch_rows(fetch, "id, frames", "stacks", fetch->scope->service, hashes, &fetched));
-    struct cursor rows = cursor_over(fetched.data, fetched.length);
-    TRY(fetch_frames(fetch, rows));
-    while (cursor_left(&rows)) {
-        uint64_t hash = cursor_u64(&rows);
+    AUTO_VECTOR stack_rows stacks = {0};
+    TRY(fetch_rows(fetch, &(struct lookup){"id, frames", "stacks", fetch->scope->service, hashes}, &fetched));
+    TRY(pick_stacks(buffer_str(&fetched), hashes, &stacks));
+    TRY(fetch_frames(fetch, &stacks));
+    VECTOR_FOR_EACH(row, &stacks) {
         stack_id stack = ROOT_STACK;
-        for (uint64_t left = cursor_varint(&rows); left; left--) {
-            const uint64_t *frame = map_find(&cache->frames, cursor_u64(&rows));
+        while (cursor_left(&row->frames)) {
+            const uint64_t *frame = map_find(&cache->frames, cursor_u64(&row->frames));
             if (!frame)
                 return incomplete("frames");
             stack = profile_push(cache->profile, stack, (frame_id)*frame);
         }
-        map_put(&cache->stacks, hash, stack);
+        map_put(&cache->stacks, row->hash, stack);
     }
     VECTOR_FOR_EACH(hash, hashes)
         if (!map_find(&cache->stacks, *hash))

@@ -21,11 +21,10 @@ static void add_matcher(struct buffer *sql, const struct label_matcher *matcher)
     buffer_add_char(sql, ')');
 }
 
-static void add_conditions(struct buffer *sql, const struct answer *answer) {
-    const struct store_query *query = answer->query;
+static void add_conditions(struct buffer *sql, const struct store_query *query, int64_t since, int64_t until) {
     buffer_add(sql, " WHERE ");
-    sql_add_days(sql, answer->since, query->until - 1);
-    buffer_printf(sql, " AND time >= %" PRId64 " AND time < %" PRId64, answer->since, query->until);
+    sql_add_days(sql, since, until - 1);
+    buffer_printf(sql, " AND time >= %" PRId64 " AND time < %" PRId64, since, until);
     if (query->kind) {
         buffer_add(sql, " AND kind = ");
         sql_add_text(sql, query->kind);
@@ -81,45 +80,109 @@ static struct sums read_sums(struct cursor *row) {
     return sums;
 }
 
-static void add_statement(struct buffer *sql, const struct clickhouse *clickhouse, const struct answer *answer) {
-    const struct store_query *query = answer->query;
-    buffer_add(sql, "SELECT ");
+struct group {
+    uint64_t hash;
+    struct answer_key key;
+    struct sums sums;
+};
+
+typedef VECTOR(struct group) group_list;
+
+static void add_group_hash(struct buffer *sql, const struct store_query *query) {
+    buffer_add(sql, "cityHash64(");
     add_group(sql, query);
-    buffer_add(sql, ", min(time), max(time + duration), ");
-    if (query->with_stacks)
-        buffer_add(sql, "sum(one_count), sum(one_count * period + one_extra), sum(one_bytes), stack FROM ");
-    else
-        buffer_add(sql, "sum(total_count), sum(total_weight), sum(total_bytes) FROM ");
-    sql_add_table(sql, clickhouse, "samples");
-    buffer_add(sql, " FINAL");
-    if (query->with_stacks)
-        buffer_add(sql,
-                   " ARRAY JOIN stacks AS stack, counts AS one_count, extra_weights AS one_extra, bytes AS one_bytes");
-    else if (query->labels == KEEP_EACH_LABEL)
-        buffer_add(sql, " ARRAY JOIN label_keys AS label_key, label_values AS label_value");
-    add_conditions(sql, answer);
-    buffer_add(sql, " GROUP BY ");
-    add_group(sql, query);
-    buffer_add(sql, query->with_stacks ? ", stack" : "");
+    buffer_add_char(sql, ')');
 }
 
-struct error *clickhouse_sum(struct clickhouse *clickhouse, struct answer *answer, u64_vector *stack_hashes) {
+// This reads none of the large arrays.
+static struct error *sum_groups(struct clickhouse *clickhouse, struct answer *answer, group_list *groups) {
+    const struct store_query *query = answer->query;
     AUTO_BUFFER struct buffer sql = {0};
-    add_statement(&sql, clickhouse, answer);
+    buffer_add(&sql, "SELECT ");
+    add_group(&sql, query);
+    buffer_add(&sql, ", ");
+    add_group_hash(&sql, query);
+    buffer_add(&sql, ", min(time), max(time + duration), sum(total_count), sum(total_weight), sum(total_bytes) FROM ");
+    sql_add_table(&sql, clickhouse, "samples");
+    buffer_add(&sql, " FINAL");
+    if (query->labels == KEEP_EACH_LABEL)
+        buffer_add(&sql, " ARRAY JOIN label_keys AS label_key, label_values AS label_value");
+    add_conditions(&sql, query, answer->since, query->until);
+    buffer_add(&sql, " GROUP BY ");
+    add_group(&sql, query);
     struct cursor rows;
     TRY(clickhouse_run(clickhouse, ANY_NODE, buffer_text(&sql), &rows));
     while (cursor_left(&rows)) {
-        struct answer_key key = read_group(&rows, answer);
-        profile_cover_time(answer->profile, (int64_t)cursor_u64(&rows));
-        profile_cover_time(answer->profile, (int64_t)cursor_u64(&rows));
+        struct group group = {.key = read_group(&rows, answer)};
+        group.hash = cursor_u64(&rows);
+        profile_cover_time(answer->profile, (int64_t)(cursor_u64(&rows) & INT64_MAX / 2));
+        profile_cover_time(answer->profile, (int64_t)(cursor_u64(&rows) & INT64_MAX / 2));
+        group.sums = read_sums(&rows);
+        vector_push(groups, group);
+    }
+    return clickhouse_check_rows(&rows);
+}
+
+// Whatever is grouped by is repeated for each stack of a row. Strings there take five times as long as nothing, so a
+// group is known by its hash, and a lone group by nothing.
+static void add_stacks_statement(struct buffer *sql, const struct clickhouse *clickhouse, const struct answer *answer,
+                                 const group_list *groups) {
+    const struct store_query *query = answer->query;
+    const char *group_column = groups->count > 1 ? "group_hash, " : "";
+    bool has_bytes = false;
+    VECTOR_FOR_EACH(group, groups)
+        has_bytes |= group->sums.bytes != 0;
+    buffer_printf(sql, "SELECT %sstack, sum(one_count), sum(one_count * period + one_extra), %s FROM ", group_column,
+                  has_bytes ? "sum(one_bytes)" : "toUInt64(0)");
+    sql_add_table(sql, clickhouse, "samples");
+    buffer_printf(sql, " FINAL ARRAY JOIN stacks AS stack, counts AS one_count, extra_weights AS one_extra%s",
+                  has_bytes ? ", bytes AS one_bytes" : "");
+    if (groups->count > 1) {
+        buffer_add(sql, ", arrayResize(emptyArrayUInt64(), length(stacks), ");
+        add_group_hash(sql, query);
+        buffer_add(sql, ") AS group_hash");
+    }
+    add_conditions(sql, query, answer->profile->start, MIN(query->until, answer->profile->end + 1));
+    if (groups->count == 1) {
+        buffer_add(sql, " AND ");
+        add_group_hash(sql, query);
+        buffer_printf(sql, " = %" PRIu64, groups->items[0].hash);
+    }
+    // A block of the usual 65,536 rows would unfold into millions, far more than a cache holds.
+    buffer_printf(sql, " GROUP BY %sstack SETTINGS max_block_size = 1024", group_column);
+}
+
+static struct error *sum_stacks(struct clickhouse *clickhouse, struct answer *answer, const group_list *groups,
+                                u64_vector *stack_hashes) {
+    CLEANUP(map_free) struct map by_hash = {0};
+    VECTOR_FOR_EACH(group, groups)
+        map_put_pointer(&by_hash, group->hash, group);
+    AUTO_BUFFER struct buffer sql = {0};
+    add_stacks_statement(&sql, clickhouse, answer, groups);
+    struct cursor rows;
+    TRY(clickhouse_run(clickhouse, ANY_NODE, buffer_text(&sql), &rows));
+    while (cursor_left(&rows)) {
+        const struct group *group = groups->count > 1 ? map_get_pointer(&by_hash, cursor_u64(&rows)) : groups->items;
+        uint64_t stack = cursor_u64(&rows);
         struct sums sums = read_sums(&rows);
-        if (answer->query->with_stacks) {
-            key.stack = (stack_id)stack_hashes->count;
-            vector_push(stack_hashes, cursor_u64(&rows));
-        }
+        if (!group) // its first upload came after the query began
+            continue;
+        struct answer_key key = group->key;
+        key.stack = (stack_id)stack_hashes->count;
+        vector_push(stack_hashes, stack);
         TRY(answer_add(answer, key, sums));
     }
     return clickhouse_check_rows(&rows);
+}
+
+struct error *clickhouse_sum(struct clickhouse *clickhouse, struct answer *answer, u64_vector *stack_hashes) {
+    AUTO_VECTOR group_list groups = {0};
+    TRY(sum_groups(clickhouse, answer, &groups));
+    if (answer->query->with_stacks && groups.count)
+        return sum_stacks(clickhouse, answer, &groups, stack_hashes);
+    VECTOR_FOR_EACH(group, &groups)
+        TRY(answer_add(answer, group->key, group->sums));
+    return NULL;
 }
 
 const char *query_service(const struct store_query *query) {
