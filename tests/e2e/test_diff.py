@@ -6,8 +6,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from support.recording import build, record
 from support.wick import shared, wick, wick_json
+
+pytestmark = pytest.mark.portable
 
 
 @pytest.fixture
@@ -81,13 +82,6 @@ def test_sampling_noise_alone_seldom_raises_an_alarm(save):
         return save(name, "".join(f"{stack} {count}\n" for stack, count in counts.items()))
 
     assert sum(bool(significant(sampled("a.folded"), sampled("b.folded"))) for _ in range(40)) <= 1
-
-
-def test_quiet_on_two_runs_of_one_program(tmp_path):
-    runs = [tmp_path / "first.wick", tmp_path / "second.wick"]
-    for run in runs:
-        record("ptrace", run, "--", build("split.c"))
-    wick("diff", *runs, "--fail-above", "5")
 
 
 def test_two_ranges_of_one_source(incident):

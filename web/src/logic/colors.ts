@@ -27,14 +27,14 @@ export const FRAME_KINDS = new Map([
   ["go", { name: "Go", color: "#6fd6e3" }],
   ["jit", { name: "JIT code", color: "#b5d56a" }],
   ["native", { name: "Native", color: "#f09a5b" }],
-  ["gc", { name: "GC", color: "#d77fb8" }],
+  ["gc", { name: "GC", color: "#a03e8c" }],
   ["compiler", { name: "JIT compiler", color: "#9c90f0" }],
-  ["kernel", { name: "Kernel", color: "#96583d" }],
+  ["kernel", { name: "Kernel", color: "#9c5f33" }],
   ["other", { name: "Other", color: "#e8b765" }],
 ]);
 
 /** For things told apart by rank: modules, services, event types. */
-export const SERIES_COLORS = ["#56a8e9", "#f09a5b", "#2fb98f", "#f0d742", "#d77fb8", "#9c90f0", "#96583d", "#6fd6e3"];
+export const SERIES_COLORS = ["#56a8e9", "#f09a5b", "#2fb98f", "#f0d742", "#a03e8c", "#9c90f0", "#9c5f33", "#6fd6e3"];
 export const SLOWER = "#d6402f";
 export const FASTER = "#2b7bd1";
 

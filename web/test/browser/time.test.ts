@@ -99,3 +99,23 @@ test("idle threads of a thread dump are hidden until asked for", async () => {
     await expectText(page, ".selection", /^2 samples/);
   });
 });
+
+test("a recording's page switches between its kinds, and shows its events", async () => {
+  const loop = "i=0; while [ $i -lt 200000 ]; do i=$((i + 1)); done";
+  wick("record", "-e", "cpu,wall", "-o", "sh.wick", "-o", "sh.html", "--", "sh", "-c", loop);
+  await visit("sh.html", async (page) => {
+    for (const kind of ["wall", "cpu"]) {
+      const { total } = JSON.parse(wick("top", "sh.wick", "-e", kind, "--json")) as { total: number };
+      await page.getByLabel("Kind").selectOption(kind);
+      await expectText(page, ".selection", new RegExp(`^${formatSeconds(total / 1e9)} in`));
+    }
+    const saidAlongTheEvents = await page.getByRole("img", { name: "Timeline" }).evaluate((canvas) => {
+      const { left, top, width } = canvas.getBoundingClientRect();
+      return Array.from({ length: width / 4 }, (_, step) => {
+        canvas.dispatchEvent(new MouseEvent("mousemove", { clientX: left + width - 1 - 4 * step, clientY: top + 66 }));
+        return document.querySelector(".tooltip")?.textContent;
+      });
+    });
+    assert.match(saidAlongTheEvents.join(), /exit: status 0/);
+  });
+});
