@@ -10,7 +10,7 @@ struct reader {
     int64_t time; // of the dump at hand
     bool in_thread;
     bool in_deadlock_report; // it repeats stacks that the dump has given
-    bool may_be_whole; // a blank line has followed the last frame
+    bool may_be_whole;       // a blank line has followed the last frame
     const char *state;
     labels_id labels;
     u32_vector frames;
@@ -38,14 +38,16 @@ static enum confidence detect(struct str head) {
 static void end_thread(struct reader *reader) {
     struct profile *profile = reader->profile;
     if (reader->frames.count > 0) {
-        profile_add_sample(profile, (struct sample){
-            .time = reader->time,
-            .stack = profile_push_leaf_first(profile, ROOT_STACK, reader->frames.items, reader->frames.count),
-            .labels = profile_with_label(profile, reader->labels, "state", str_from(reader->state)),
-            .weight = 1,
-            .count = 1,
-            .kind = (uint16_t)profile_add_kind(profile, STR("wall"), STR(UNIT_SAMPLES)),
-        });
+        profile_add_sample(
+            profile,
+            (struct sample){
+                .time = reader->time,
+                .stack = profile_push_leaf_first(profile, ROOT_STACK, reader->frames.items, reader->frames.count),
+                .labels = profile_with_label(profile, reader->labels, "state", str_from(reader->state)),
+                .weight = 1,
+                .count = 1,
+                .kind = (uint16_t)profile_add_kind(profile, STR("wall"), STR(UNIT_SAMPLES)),
+            });
     }
     reader->frames.count = 0;
     reader->in_thread = false;
@@ -127,32 +129,38 @@ static void read_stack_line(struct reader *reader, struct str line, bool is_inde
     }
 }
 
+// Whether the line is no part of the thread's stack, and closes it.
+static bool ends_stack(const struct reader *reader, struct str line, bool is_indented) {
+    if (str_starts_with(line, "JNI global ref") || str_starts_with(line, "Locked ownable synchronizers"))
+        return true;
+    // The program's own output may follow, whose exceptions look like frames.
+    return reader->may_be_whole && !is_indented && !str_starts_with(line, "at ");
+}
+
 static void read_line(struct reader *reader, struct str whole) {
     struct str line = str_trim(whole);
+    if (!line.length) {
+        reader->may_be_whole = reader->frames.count > 0;
+        return;
+    }
+    bool is_indented = line.data != whole.data;
+    bool is_deadlock_report = str_starts_with(line, "Found one Java-level deadlock");
     int64_t time = 0;
     if (is_thread_header(line)) {
         end_thread(reader);
         if (!reader->in_deadlock_report && !str_ends_with(line, "\":"))
             start_thread(reader, line);
-    } else if (str_starts_with(line, "Full thread dump")) {
+    } else if (is_deadlock_report || str_starts_with(line, "Full thread dump")) {
         end_thread(reader);
-        reader->in_deadlock_report = false;
-    } else if (str_starts_with(line, "JNI global ref") || str_starts_with(line, "Locked ownable synchronizers")) {
-        end_thread(reader);
-    } else if (str_starts_with(line, "Found one Java-level deadlock")) {
-        end_thread(reader);
-        reader->in_deadlock_report = true;
+        reader->in_deadlock_report = is_deadlock_report;
     } else if (line.length >= strlen("2000-01-01 00:00:00") && parse_timestamp(line, &time)) {
         end_thread(reader);
         reader->time = time;
         reader->profile->has_wall_clock = true;
-    } else if (reader->may_be_whole && line.length && line.data == whole.data && !str_starts_with(line, "at ")) {
-        end_thread(reader); // the program's own output, whose exceptions look like frames
-    } else if (reader->in_thread && line.length) {
-        read_stack_line(reader, line, line.data != whole.data);
-    } else if (reader->in_thread && reader->frames.count > 0) {
-        reader->may_be_whole = true;
-        return;
+    } else if (ends_stack(reader, line, is_indented)) {
+        end_thread(reader);
+    } else if (reader->in_thread) {
+        read_stack_line(reader, line, is_indented);
     }
     reader->may_be_whole = false;
 }

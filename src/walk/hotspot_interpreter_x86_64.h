@@ -85,8 +85,8 @@ WALK_FUNCTION int hotspot_step_interpreted(struct walk *walk) {
         return walk_stop(walk, WALK_END_RUNTIME_FRAME);
     uint64_t r13 = hotspot_register(walk, WALK_R13);
     uint64_t sender_sp = built >= HOTSPOT_SLOT_SENDER_SP ? walk_stack_word(walk, fp - HOTSPOT_SLOT_SENDER_SP) : r13;
-    uint64_t method =
-        built >= HOTSPOT_SLOT_METHOD ? walk_stack_word(walk, fp - HOTSPOT_SLOT_METHOD) : hotspot_register(walk, WALK_RBX);
+    uint64_t method = built >= HOTSPOT_SLOT_METHOD ? walk_stack_word(walk, fp - HOTSPOT_SLOT_METHOD)
+                                                   : hotspot_register(walk, WALK_RBX);
     uint64_t bytecode = built >= HOTSPOT_SLOT_BYTECODE ? walk_stack_word(walk, fp - HOTSPOT_SLOT_BYTECODE) : 0;
     if (method == 0 || method % 8 != 0 || sender_sp <= fp)
         return walk_stop(walk, WALK_END_RUNTIME_FRAME);
