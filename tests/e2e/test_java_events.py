@@ -41,6 +41,7 @@ def assert_pauses(found, log, collector="G1"):
     assert collector == "Z" or sum(pauses) >= 0.9 * sum(logged)
 
 
+OLDEST_TO_NEWEST = [case(11, "bpf"), case(17, "bpf"), case(17, "ptrace"), case(25, "bpf")]
 LAUNCHES = [case(version, engine, "G1") for version in VERSIONS for engine in ENGINES]
 LAUNCHES += [case(21, "ptrace", "Z"), case(17, "bpf", "Serial"), case(25, "bpf", "Z")]
 
@@ -101,7 +102,7 @@ def test_a_storm_of_exceptions_loses_its_probe_and_keeps_the_others(tmp_path):
         recorder.communicate("\n")
 
 
-@pytest.mark.parametrize(("version", "engine"), [case(17, "ptrace"), *(case(version, "bpf") for version in VERSIONS)])
+@pytest.mark.parametrize(("version", "engine"), OLDEST_TO_NEWEST)
 def test_monitors_and_locks_are_contention_and_idle_waits_are_not(version, engine, tmp_path):
     profile = tmp_path / "locks.wick"
     result = record(engine, profile, "-e", "lock", "--", *jdk_of(version).java("Locks"))
@@ -111,7 +112,7 @@ def test_monitors_and_locks_are_contention_and_idle_waits_are_not(version, engin
     assert stacks.percent("Locks.forWork") < 5, stacks
 
 
-@pytest.mark.parametrize(("version", "engine"), [case(17, "ptrace"), *(case(version, "bpf") for version in VERSIONS)])
+@pytest.mark.parametrize(("version", "engine"), OLDEST_TO_NEWEST)
 def test_allocations_show_the_boxing_and_the_leak(version, engine, tmp_path):
     profile, rounds = tmp_path / "boxing.wick", 12_000_000
     record(engine, profile, "-e", "alloc,heap", "--", *jdk_of(version).java("Boxing", rounds, "leak"))

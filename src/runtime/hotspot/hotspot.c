@@ -1,4 +1,5 @@
 // HotSpot, the JVM of OpenJDK, as a runtime.
+#include "base/units.h"
 #include "object/object.h"
 #include "runtime/hotspot/classify.h"
 #include "runtime/hotspot/frames.h"
@@ -12,6 +13,10 @@
 
 #include <stdio.h>
 #include <sys/uio.h>
+
+// A method that is first sampled just before the JVM ends cannot be named. That would be much of a short run, so a
+// launched JVM's samples are read promptly at first.
+#define EAGER_NS (3 * SECOND)
 
 static struct jvm *find_jvm(const struct process *process) {
     for (size_t i = 0; i < process->mapping_count; i++) {
@@ -94,12 +99,16 @@ static enum attach_result attach(struct vm *vm, const struct vm *parent) {
     jvm_describe_virtual_threads(jvm);
     ask_for_exact_lines(vm);
     jvm->unloaded_counter = jvm_find_counter(jvm, "java.cls.unloadedClasses");
+    jvm->eager_until_ns = clock_ns(CLOCK_MONOTONIC) + EAGER_NS;
+    vm->is_eager = vm->process->launched;
     publish_layout(vm);
     return ATTACH_DONE;
 }
 
 static bool refresh(struct vm *vm) {
     struct jvm *jvm = vm->state;
+    if (vm->is_eager)
+        vm->is_eager = clock_ns(CLOCK_MONOTONIC) < jvm->eager_until_ns;
     if (jvm->unloaded_counter)
         jvm->unloaded_count = MAX(jvm->unloaded_count, jvm_read_word(jvm, jvm->unloaded_counter));
     if (!jvm_describe_virtual_threads(jvm))

@@ -35,6 +35,7 @@ struct jvm {
     struct hotspot_layout layout;
     uint32_t object_header_size;
 
+    int64_t eager_until_ns;
     uint64_t unloaded_counter; // the address of the VM's count of unloaded classes, or 0
     uint64_t unloaded_count;
     struct map methods;  // by Method *: see methods.h
