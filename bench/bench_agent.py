@@ -89,13 +89,13 @@ def compare(
     heading(f"{name} at {RATE} Hz, in % of its CPU time (its loss + the profiler's own time)")
     with running(command) as service:
         peers = peers_of(service)
-        time.sleep(5 if name == "Java" else 0.5)
         rivals = {
             "wick": partial(cost, service, partial(wick, service, RATE * SPEED_UP), 0.7),
             **{peer: partial(cost, service, profiler, 0.7) for peer, (profiler, _) in peers.items()},
         }
-        runs = interleave(rivals)
+        interleave(rivals, runs=1)  # a profiler's first start makes the JVM compile again
         own = own_time(service)
+        runs = interleave(rivals)
     loss = [run[0] / SPEED_UP for run in runs["wick"]]
     total = statistics.median(loss) + statistics.median(own)
     report("wick, its loss scaled down", f"{spread(loss)} + {spread(own)} = {total:.2f}", "0.5", total < 0.5)

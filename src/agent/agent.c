@@ -2,6 +2,8 @@
 
 #include "base/terminal.h"
 
+#include <malloc.h>
+
 #define SHORTEST_CHUNK (100 * MILLISECOND)
 
 enum {
@@ -55,8 +57,11 @@ struct error *agent_step(struct agent *agent) {
         recorder_stop(agent->recorder);
     int64_t now = clock_ns(CLOCK_MONOTONIC);
     triggers_observe(&agent->triggers, recorder_profile(agent->recorder), now);
+    uint64_t seals = agent->ring.seals;
     ring_writer_add(&agent->ring, recorder_profile(agent->recorder));
     recorder_clear(agent->recorder);
+    if (agent->ring.seals != seals)
+        malloc_trim(0); // sealing takes megabytes for a moment
 
     bool is_last = recorder_is_over(agent->recorder);
     if (is_last)
