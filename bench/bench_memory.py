@@ -17,7 +17,7 @@ WORKLOADS = {
 }
 
 
-def own_time(command: Command) -> float:
+def time_ratio(command: Command) -> float:
     return float(measure(command, keep_stdout=True).stdout.split()[-1])
 
 
@@ -35,9 +35,10 @@ def compare(program: Path, workload: str) -> None:
             f"ASPROF_COMMAND=start,nativemem=512k,nofree,cstack=dwarf,file={folder / 'peer.jfr'}",
         ],
     }
-    times = interleave({name: partial(own_time, [*prefix, program, workload]) for name, prefix in prefixes.items()})
+    times = interleave({name: partial(time_ratio, [*prefix, program, workload]) for name, prefix in prefixes.items()})
+    # The two halves of the program are not laid out alike, so even alone their ratio is not quite 1.
     alone = times.pop("alone")
-    heading(f"{WORKLOADS[workload]} ({statistics.median(alone):.2f} s): % added to its CPU time")
+    heading(f"{WORKLOADS[workload]}: % added to its CPU time")
     for name, profiled in times.items():
         added = [100 * (after / before - 1) for before, after in zip(alone, profiled)]
         has_goal = name == "wick -e alloc"
@@ -47,6 +48,8 @@ def compare(program: Path, workload: str) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder) / "churn"
-        subprocess.run(["gcc", "-O2", "-o", program, ROOT / "bench" / "programs" / "churn.c"], check=True)
+        subprocess.run(
+            ["gcc", "-O2", "-fno-builtin", "-o", program, ROOT / "bench" / "programs" / "churn.c"], check=True
+        )
         for workload in WORKLOADS:
             compare(program, workload)

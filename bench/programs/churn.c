@@ -1,46 +1,76 @@
-// Allocation-heavy work, which prints the CPU time that it took.
+// Measures what a profiler adds to allocation-heavy work, in a way that a noisy machine cannot blur: slices of a few
+// milliseconds call malloc() and, in turn, glibc's own name for it, which no profiler hooks. Prints the median ratio.
 //
 //     churn tree   fills a search tree with strings and frees it, over and over
-//     churn bare   does nothing but malloc() and free()
-#define _GNU_SOURCE
-#include <search.h>
+//     churn bare   does nothing but allocate and free
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-static int compare(const void *left, const void *right) {
-    return strcmp(left, right);
-}
+#define INLINE static inline __attribute__((always_inline))
 
-static void fill_trees(void) {
-    unsigned key = 1;
-    for (int round = 0; round < 30000; round++) {
-        void *tree = NULL;
-        for (int i = 0; i < 100; i++) {
-            key = key * 1103515245 + 12345;
-            size_t length = 16 + (key >> 24);
-            char *text = memset(malloc(length + 1), 'x', length);
-            for (int digit = 0; digit < 8; digit++)
-                text[digit] = (char)('a' + (key >> 4 * digit & 15));
-            text[length] = '\0';
-            tsearch(text, &tree, compare);
-        }
-        tdestroy(tree, free);
+enum {
+    PAIRS = 101,
+    NODES = 100
+};
+
+void *__libc_malloc(size_t size);
+void __libc_free(void *address);
+
+struct node {
+    struct node *children[2];
+    char *text;
+};
+
+INLINE void fill_tree(unsigned *key, void *(*allocate)(size_t), void (*release)(void *)) {
+    struct node *root = NULL, *nodes[NODES];
+    for (int i = 0; i < NODES; i++) {
+        *key = *key * 1103515245 + 12345;
+        size_t length = 16 + (*key >> 24);
+        char *text = memset(allocate(length + 1), 'x', length);
+        for (int digit = 0; digit < 8; digit++)
+            text[digit] = (char)('a' + (*key >> 4 * digit & 15));
+        text[length] = '\0';
+        struct node **place = &root;
+        while (*place)
+            place = &(*place)->children[strcmp(text, (*place)->text) > 0];
+        nodes[i] = *place = allocate(sizeof(struct node));
+        **place = (struct node){.text = text};
+    }
+    for (int i = 0; i < NODES; i++) {
+        release(nodes[i]->text);
+        release(nodes[i]);
     }
 }
 
-static void only_allocate(void) {
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+INLINE double time_slice(int is_bare, unsigned key, void *(*allocate)(size_t), void (*release)(void *)) {
     static void *volatile last;
-    for (int i = 0; i < 50000000; i++)
-        free(last = malloc(64));
+    double start = now();
+    for (int i = 0; is_bare && i < 300000; i++)
+        release(last = allocate(64));
+    for (int i = 0; !is_bare && i < 250; i++)
+        fill_tree(&key, allocate, release);
+    return now() - start;
+}
+
+static int by_value(const void *left, const void *right) {
+    return (*(const double *)left > *(const double *)right) - (*(const double *)left < *(const double *)right);
 }
 
 int main(int argc, char **argv) {
-    clock_t start = clock();
-    if (argc > 1 && strcmp(argv[1], "bare") == 0)
-        only_allocate();
-    else
-        fill_trees();
-    printf("%f\n", (double)(clock() - start) / CLOCKS_PER_SEC);
+    int is_bare = argc > 1 && strcmp(argv[1], "bare") == 0;
+    double ratios[PAIRS];
+    for (unsigned i = 0; i < PAIRS; i++) {
+        double hooked = time_slice(is_bare, i, malloc, free);
+        ratios[i] = hooked / time_slice(is_bare, i, __libc_malloc, __libc_free);
+    }
+    qsort(ratios, PAIRS, sizeof(*ratios), by_value);
+    printf("%f\n", ratios[PAIRS / 2]);
 }
