@@ -100,7 +100,7 @@ void diff_build(struct diff *diff, struct diff_side before, struct diff_side aft
         pair->row.after = pair->after.weight;
         pair->row.before_total *= diff->test.scale;
         pair->row.is_significant = noise_test_passes(&diff->test, pair->before, pair->after);
-        if (pair->row.before > 0 || pair->row.after > 0)
+        if (options.with_callers || pair->row.before > 0 || pair->row.after > 0)
             vector_push(&diff->rows, pair->row);
     }
     vector_sort(&diff->rows, compare_rows);

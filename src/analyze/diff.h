@@ -41,8 +41,9 @@ struct diff {
 
 struct diff_options {
     bool keep_lines;
-    bool normalize; // scale the earlier side to the later one's total
-    amount scale;   // otherwise by this, unless it is 0
+    bool normalize;    // scale the earlier side to the later one's total
+    amount scale;      // otherwise by this, unless it is 0
+    bool with_callers; // also list functions that cost nothing themselves
 };
 
 // Either side may have no samples. Both measures must have the same unit.

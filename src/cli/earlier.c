@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include "codec/url.h"
+
 bool source_can_be_read_again(const char *source) {
     struct stat status;
     if (strcmp(source, "-") == 0)
@@ -26,7 +28,20 @@ void loaded_match_kind(struct loaded *side, const struct loaded *model) {
     side->measure = (struct measure){found, model->measure.value};
 }
 
-struct error *sources_load_earlier(struct load_request request, const struct loaded *later, struct loaded *earlier) {
+// A server's answer covers only the uploads that it holds, but the range that was asked for is what counts.
+static struct error *cover_asked_range(const struct selection *selection, struct profile *profile) {
+    int64_t now = clock_ns(CLOCK_REALTIME);
+    struct time_range range;
+    TRY(selection_time_range(selection, profile->start == NO_TIME ? now : profile->start, now, &range));
+    profile_cover_time(profile, MAX(range.since, 0));
+    profile_cover_time(profile, MIN(range.until, now));
+    return NULL;
+}
+
+struct error *sources_load_earlier(struct load_request request, struct loaded *later, struct loaded *earlier) {
+    bool is_server = is_http_url(request.sources[0]);
+    if (is_server)
+        TRY(cover_asked_range(request.selection, later->profile));
     int64_t end = later->profile->start == NO_TIME ? 0 : later->profile->start;
     struct short_text since = format_timestamp(end - MAX(loaded_duration(later), 1));
     struct short_text until = format_timestamp(end);
@@ -39,5 +54,5 @@ struct error *sources_load_earlier(struct load_request request, const struct loa
     request.keeps_all_kinds = true;
     TRY(sources_load(&request, earlier));
     loaded_match_kind(earlier, later);
-    return NULL;
+    return is_server && earlier->profile->samples.count ? cover_asked_range(&selection, earlier->profile) : NULL;
 }

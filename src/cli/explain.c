@@ -12,7 +12,7 @@ static bool has_time_before(const struct load_request *request, const struct loa
     bool can_read_again = request->source_count > 0;
     for (size_t i = 0; i < request->source_count; i++)
         can_read_again &= source_can_be_read_again(request->sources[i]);
-    return can_read_again && (request->selection->since || request->selection->last) && loaded_duration(loaded) > 0;
+    return can_read_again && (request->selection->since || request->selection->last) && loaded->profile->samples.count;
 }
 
 static struct error *run_explain(void *raw_settings, struct invocation *invocation) {
@@ -27,7 +27,7 @@ static struct error *run_explain(void *raw_settings, struct invocation *invocati
     AUTO_LOADED struct loaded earlier = {0};
     if (has_time_before(&request, &loaded))
         TRY(sources_load_earlier(request, &loaded, &earlier));
-    if (earlier.profile && loaded_duration(&earlier) > 0) {
+    if (earlier.profile && loaded_duration(&earlier) > 0 && loaded_duration(&loaded) > 0) {
         options.earlier = (struct diff_side){earlier.profile, earlier.measure};
         options.earlier_scale = (amount)loaded_duration(&loaded) / (amount)loaded_duration(&earlier);
     }

@@ -24,7 +24,8 @@ static struct short_text format_ratio(amount before, amount after) {
     if (before == 0 || after == 0)
         snprintf(result.text, sizeof(result.text), "%s", before == 0 ? "new" : "gone");
     else
-        snprintf(result.text, sizeof(result.text), "%+.0Lf%%", 100 * (after - before) / before);
+        snprintf(result.text, sizeof(result.text), "%+.0Lf%%",
+                 roundl(100 * (after - before) / before) + 0); // adding 0 turns -0 into 0
     return result;
 }
 

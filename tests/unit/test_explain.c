@@ -244,8 +244,10 @@ RULE_TEST(new_in_range) {
     options.earlier_scale = 2;
     add("cpu", "n:main;n:serve", 600);
     assert_null(find("new-in-range"));
-    add("cpu", "n:main;n:rebuild_index", 400);
+    add("cpu", "n:main;n:rebuild_index;l:qsort", 250);
+    add("cpu", "n:main;n:rebuild_index;n:hash", 150);
     assert_finds("new-in-range", "rebuild_index", 0.4, "nothing just before");
+    assert_string_equal(vector_last(&findings).frame_name, "qsort");
 }
 
 #define FRESH(test) cmocka_unit_test_setup_teardown(test, start, finish)
