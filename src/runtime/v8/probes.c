@@ -84,7 +84,7 @@ static void add_reads(const struct v8_version *version, struct probe *probe) {
 size_t v8_list_probes(struct vm *vm, struct probe *probes, size_t capacity) {
     const struct v8_vm *v8 = vm->state;
     const struct v8_version *version = v8->build.version;
-    if (!version || !vm->recording->wants_events)
+    if (!version || v8->is_fork || !vm->recording->wants_events)
         return 0;
     if (copies_its_code(vm->process)) {
         runtime_warn(vm->recording, "Node.js's events are left out: probes would harm it under --use-largepages");

@@ -44,12 +44,12 @@ static void warn_of_limits(const struct vm *vm, const struct v8_build *build) {
 static enum attach_result v8_attach(struct vm *vm, const struct vm *parent) {
     struct v8_build build;
     const struct mapping *mapping = find_v8(vm->process, &build);
-    (void)parent;
     if (!mapping)
         return ATTACH_ABSENT;
     struct v8_vm *v8 = xcalloc(1, sizeof(*v8));
     *v8 = (struct v8_vm){.build = build, .object = object_hold(mapping->object), .bias = mapping->bias};
     v8->functions.heap = (struct v8_heap){.process = vm->process, .version = build.version, .types = build.types};
+    v8->is_fork = parent != NULL;
     vm->state = v8;
     warn_of_limits(vm, &build);
     snprintf(vm->description, sizeof(vm->description), "%s", build.description);

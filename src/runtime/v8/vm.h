@@ -11,6 +11,7 @@ struct v8_vm {
     struct v8_build build;
     struct object *object; // the file that holds V8; held
     uint64_t bias;
+    bool is_fork; // Node.js forks only to call exec
     struct v8_functions functions;
     bool has_tables;        // they have been looked for
     uint64_t builtin_table; // Builtins' metadata in the process, or 0 in a stripped build
