@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import json
+import os
 import shutil
 import statistics
 import subprocess
 import tempfile
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from bench.harness import ROOT, WICK, Command, heading, interleave, measure, report, spread
+from bench.harness import ROOT, RUNS, WICK, Command, heading, interleave, measure, report, spread
 
-SPIN_SECONDS = 1.0
 SWITCH_ROUNDS = 15_000
 
 
@@ -29,21 +31,26 @@ def own_report(command: Command) -> dict[str, float]:
     return figures
 
 
+def side_by_side(prefixes: Mapping[str, Command], workload: Command) -> dict[str, float]:
+    """Runs the rivals at once on one CPU. They take turns every few ms, and so meet the same noise from a hypervisor."""
+    pinned: Command = ["taskset", "-c", str(max(os.sched_getaffinity(0))), *workload]
+    with ThreadPoolExecutor(len(prefixes)) as pool:
+        reports = pool.map(own_report, ([*prefix, *pinned] for prefix in prefixes.values()))
+        return {name: figures["target"] for name, figures in zip(prefixes, reports)}
+
+
 def sample_cost(folder: Path, program: Path, frequency: int) -> None:
     heading(f"A sample of 30 frames at {frequency} Hz, in µs (target + profiler)")
-    rivals = {"alone": [], "perf, no stack": perf(folder, frequency), "wick": recorder(folder, "-F", str(frequency))}
-    spin: Command = [program, "spin", str(SPIN_SECONDS)]
-    runs = interleave({name: partial(own_report, [*prefix, *spin]) for name, prefix in rivals.items()})
-    background = statistics.median(run["target"] for run in runs.pop("alone"))
-    per_sample = 1e6 / (frequency * SPIN_SECONDS)
+    profilers = {"perf, no stack": perf(folder, frequency), "wick": recorder(folder, "-F", str(frequency))}
+    runs = [side_by_side({"alone": [], **profilers}, [program, "spin", "0.5"]) for _ in range(RUNS)]
     totals = {}
-    for name, results in runs.items():
-        target = [(run["target"] - background) * per_sample for run in results]
-        own = [run["profiler"] * per_sample for run in results]
-        totals[name] = statistics.median(a + b for a, b in zip(target, own))
-        report(name, f"{spread(target)} + {spread(own)}")
-    ratio = totals["wick"] / totals["perf, no stack"]
-    report("wick / perf", f"{ratio:.2f}", "1.5, then 1.2", ratio <= 1.5)
+    for name, prefix in profilers.items():
+        target = [(run[name] - run["alone"]) * 1e6 / (frequency * 0.5) for run in runs]
+        own = own_report([*prefix, program, "spin", "3"])["profiler"] * 1e6 / (frequency * 3)
+        totals[name] = [cost + own for cost in target]
+        report(name, f"{spread(target)} + {own:.2f}")
+    ratios = [ours / theirs for ours, theirs in zip(totals["wick"], totals["perf, no stack"])]
+    report("wick / perf", spread(ratios), "1.5, then 1.2", statistics.median(ratios) <= 1.5)
 
 
 def start_and_end(folder: Path) -> None:
