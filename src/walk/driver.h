@@ -34,9 +34,12 @@ WALK_INLINE void walk_begin(struct walk *walk) {
     walk->end = WALK_END_TOO_DEEP;
     walk->frame_count = 0;
     walk->window_start = WALK_NO_WINDOW;
-    uint64_t *state = (uint64_t *)&walk->state;
-    for (uint32_t i = 0; i < sizeof walk->state / 8; i++)
-        ((volatile uint64_t *)state)[i] = 0;
+    // Word by word, since BPF has no memset for large sizes.
+    volatile uint64_t *state = (uint64_t *)&walk->state;
+    if (walk->process.runtime != WALK_RUNTIME_NONE) {
+        for (uint32_t i = 0; i < sizeof walk->state / 8; i++)
+            state[i] = 0;
+    }
     __builtin_memset(&walk->go, 0, sizeof walk->go);
 }
 

@@ -33,6 +33,7 @@ struct job {
     uint32_t mapping_nodes;
     uint32_t revision; // of `walk.process`
     uint32_t ring_size;
+    uint32_t walks;
     uint16_t has_user_stack;
     uint16_t is_starting;
     uint32_t hijacked_count;

@@ -191,7 +191,8 @@ WALK_INLINE void send(struct job *job, uint64_t fullness) {
     uint8_t *start = (uint8_t *)job->walk.window + gap;
     if (prefix_size > 0)
         bpf_probe_read_kernel(start + sizeof *record, prefix_size, &job->prefix);
-    record->cost_ns = (uint32_t)(bpf_ktime_get_ns() - record->head.time_ns);
+    // Reading the clock has a cost of its own, so one walk in eight is timed and stands for all.
+    record->cost_ns = ++job->walks % 8 == 0 ? 8 * (uint32_t)(bpf_ktime_get_ns() - record->head.time_ns) : 0;
     *(struct bpf_stack_record *)start = *record;
     // A process with no mappings yet waits for the engine to notice it.
     bool is_urgent = job->has_user_stack && record->mappings == 0;
