@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import statistics
 import subprocess
 import tempfile
@@ -11,13 +12,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from bench.harness import RUNS, TOOLS, Command, heading, interleave, report, spread
+from bench.harness import RUNS, TOOLS, WICK, Command, heading, interleave, measure, report, spread
 from bench.services import agent, ask, cpu_seconds, java_service, python_service, running
 
 RATE = 99
 SPEED_UP = 50  # a loss at 99 Hz is below the noise, so it is measured at this many times the rate
 SETTLE_SECONDS = 0.6
-WARM_UP_SECONDS = 15
+WARM_UP_SECONDS = 18
 
 # Entering one starts a profiler, and gives the pid of its own process if it has one.
 Profiler = Callable[[], contextlib.AbstractContextManager["int | None"]]
@@ -64,11 +65,13 @@ def py_spy(service: subprocess.Popen[str]) -> Iterator[int]:
         yield process.pid
 
 
-def own_time(service: subprocess.Popen[str]) -> list[float]:
-    """The agent's own CPU time at the real rate, in percent, once it has met the commonest code."""
-    with wick(service, RATE) as pid:
+def own_time(service: subprocess.Popen[str]) -> tuple[list[float], float]:
+    """At the real rate, once the agent has met the commonest code: its CPU time, and the overhead that it records."""
+    with tempfile.TemporaryDirectory() as ring, agent(Path(ring), "-p", str(service.pid)) as process:
         time.sleep(WARM_UP_SECONDS)
-        return [100 * window(service, 2, pid)[1] for _ in range(RUNS)]
+        own = [100 * window(service, 2, process.pid)[1] for _ in range(RUNS)]
+        events = measure([WICK, "events", ring, "--type", "overhead", "--json"], keep_stdout=True).stdout
+    return own, json.loads(events.splitlines()[-1])["fields"]["percent"]
 
 
 def java_peers(service: subprocess.Popen[str]) -> dict[str, tuple[Profiler, int]]:
@@ -94,11 +97,12 @@ def compare(
             **{peer: partial(cost, service, profiler, 0.7) for peer, (profiler, _) in peers.items()},
         }
         interleave(rivals, runs=1)  # a profiler's first start makes the JVM compile again
-        own = own_time(service)
+        own, recorded = own_time(service)
         runs = interleave(rivals)
     loss = [run[0] / SPEED_UP for run in runs["wick"]]
     total = statistics.median(loss) + statistics.median(own)
     report("wick, its loss scaled down", f"{spread(loss)} + {spread(own)} = {total:.2f}", "0.5", total < 0.5)
+    report("wick, by its own account, with probes for events", f"{recorded:.2f}", "0.5", recorded < 0.5)
     for peer, (_, scale) in peers.items():
         report(peer, f"{spread([run[0] / scale for run in runs[peer]])} + {spread([run[1] for run in runs[peer]])}")
 

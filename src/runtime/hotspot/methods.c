@@ -11,7 +11,8 @@ enum {
 };
 
 // Unloading a class is noticed sooner, by the VM's counter. Redefining one is not counted.
-#define RECHECK_NS (2 * (uint64_t)SECOND)
+#define RECHECK_NS (2 * SECOND)
+#define LONGEST_TRUST_NS MINUTE
 
 static uint64_t pool_symbol(const struct jvm *jvm, uint64_t pool, uint64_t index_address) {
     uint64_t index = jvm_read_number(jvm, index_address, sizeof(uint16_t));
@@ -105,8 +106,11 @@ static void free_method(struct java_method *method) {
     free(method);
 }
 
+// Where unloading is counted, a method is trusted for twice as long as it has lasted.
 static bool was_checked_lately(const struct jvm *jvm, const struct java_method *method, uint64_t time_ns) {
-    return method->checked_unloaded_count == jvm->unloaded_count && time_ns < method->checked_ns + RECHECK_NS;
+    int64_t lasted = jvm->unloaded_counter ? (int64_t)(method->checked_ns - method->found_ns) : 0;
+    int64_t trust = MAX(RECHECK_NS, MIN(2 * lasted, LONGEST_TRUST_NS));
+    return method->checked_unloaded_count == jvm->unloaded_count && (int64_t)(time_ns - method->checked_ns) < trust;
 }
 
 const struct java_method *jvm_find_method(struct jvm *jvm, uint64_t address, uint64_t time_ns) {
@@ -122,6 +126,7 @@ const struct java_method *jvm_find_method(struct jvm *jvm, uint64_t address, uin
         map_put_pointer(&jvm->methods, address, method);
     }
     if (method) {
+        method->found_ns = method->found_ns ? method->found_ns : time_ns;
         method->checked_ns = time_ns;
         method->checked_unloaded_count = jvm->unloaded_count;
     }

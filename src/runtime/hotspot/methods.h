@@ -18,7 +18,7 @@ struct java_method_identity {
 
 struct java_method {
     struct java_method_identity identity;
-    uint64_t checked_ns;
+    uint64_t found_ns, checked_ns;
     uint64_t checked_unloaded_count;
     char *name; // java.util.HashMap.put
     char *package;

@@ -16,12 +16,14 @@ enum {
 
 // Python reuses memory so readily that a new code object can match a freed one in every pointer.
 #define RECHECK_AFTER (50 * MILLISECOND)
+#define LONGEST_TRUST (20 * SECOND)
 
 struct code {
     struct buffer own_name, file, lines; // as the code object has them
     struct buffer name;
     uint32_t first_line;
-    uint64_t checked_ns;
+    uint64_t found_ns, checked_ns;
+    bool is_from_source_file;
 };
 
 struct code_head {
@@ -104,11 +106,17 @@ static void qualify(const struct python_image *image, struct code *code) {
     buffer_add_str(&code->name, buffer_str(&code->own_name));
 }
 
+// Code that a program generates comes and goes. A source file's is trusted for as long again as it has lasted.
+static bool is_trusted(const struct code *code, uint64_t time_ns) {
+    int64_t lasted = code->is_from_source_file ? (int64_t)(code->checked_ns - code->found_ns) : 0;
+    return (int64_t)(time_ns - code->checked_ns) < MAX(RECHECK_AFTER, MIN(lasted, LONGEST_TRUST));
+}
+
 static struct code *find_code(struct python_codes *codes, const struct python_image *image,
                               const struct walk_frame *frame, uint64_t time_ns) {
     uint64_t identity = hash_combine(hash_combine(frame->address, frame->detail), frame->variant);
     struct code *known = map_get_pointer(&codes->by_identity, identity);
-    if (known && time_ns < known->checked_ns + RECHECK_AFTER)
+    if (known && is_trusted(known, time_ns))
         return known;
     struct code *code = read_code(image, frame);
     if (known && (!code || is_same(code, known))) {
@@ -127,7 +135,8 @@ static struct code *find_code(struct python_codes *codes, const struct python_im
         codes->module_mark = frame->variant | PYTHON_MARK_ON_LINE_ONE;
     }
     qualify(image, code);
-    code->checked_ns = time_ns;
+    code->found_ns = code->checked_ns = time_ns;
+    code->is_from_source_file = str_ends_with(buffer_str(&code->file), ".py");
     map_put_pointer(&codes->by_identity, identity, code);
     return code;
 }
