@@ -8,6 +8,7 @@
 enum {
     MAX_THREADS = 16384,
     MAX_DEPTH = 4096,
+    NAME_ATTEMPTS = 3, // a frame may return while it is being read
     // Where `struct pthread` has the thread's id.
     GLIBC_TID = 720,
     MUSL_TID = 48,
@@ -97,8 +98,10 @@ bool python_thread_name(struct python_threads *threads, const struct python_imag
         return true;
     }
     uint64_t state = find_state(threads, image, inner_tid);
-    // A second try, for a frame that returned while it was being read.
-    if (state == 0 || (!read_name(image, state, &text) && !read_name(image, state, &text)))
+    bool has_name = false;
+    for (int attempt = 0; state != 0 && !has_name && attempt < NAME_ATTEMPTS; attempt++)
+        has_name = read_name(image, state, &text);
+    if (!has_name)
         return false;
     snprintf(name, size, "%s", buffer_text(&text));
     return true;
