@@ -9,6 +9,8 @@ import pytest
 from support.pprof import MAIN, STRINGS, message, pprof, sample
 from support.wick import fold, shared, wick, wick_json
 
+pytestmark = pytest.mark.portable
+
 
 def go_top(path, *flags):
     """Each function's flat and cumulative values."""

@@ -91,7 +91,11 @@ static struct error *read_server(const char *source, const struct load_request *
         return error_new("%s: this is not the address of a `wick serve`", shown);
     AUTO_INPUT struct input input;
     input_from_memory(&input, buffer_str(&reply), shown);
-    return format_read(&format_wick, &input, &(struct read_options){0}, profile);
+    TRY(format_read(&format_wick, &input, &(struct read_options){0}, profile));
+    // So that an empty report can say what it is of.
+    if (!profile->kinds.count && request->source_count == 1)
+        profile_add_kind(profile, str_from(options->kind ? options->kind : "cpu"), STR(UNIT_SAMPLES));
+    return NULL;
 }
 
 const struct source_type source_url = {.claims = is_http_url, .read = read_server, .selects_time_and_labels = true};

@@ -46,11 +46,12 @@ typedef struct error *page_writer(const struct profile *, const struct html_opti
 static struct error *answer_page(struct store *store, struct exchange *exchange, page_writer *write, const char *type) {
     AUTO_PROFILE struct profile *profile = NULL;
     AUTO_PROFILE struct profile *before = NULL;
-    struct html_options options = {.is_partial = true, .title = TITLE, .before_title = "baseline", .normalize = true};
+    struct html_options options = {.is_partial = true, .title = TITLE, .normalize = true};
     TRY(select_profile(store, exchange, "", &profile, &options.measure));
     if (asks_for_comparison(exchange)) {
         TRY(select_profile(store, exchange, BASE_PREFIX, &before, &options.before.measure));
         options.before.profile = before;
+        options.before_title = "baseline";
         if (profile->kinds.count)
             options.before.measure.kind = same_kind(profile, options.measure.kind, before);
         else if (before->kinds.count)
@@ -60,8 +61,6 @@ static struct error *answer_page(struct store *store, struct exchange *exchange,
 }
 
 struct error *answer_view(struct store *store, struct exchange *exchange) {
-    // The page's own filter offers whatever labels it is given.
-    exchange_add_pair(exchange, &exchange->parameters, STR("keep"), STR("service"));
     return answer_page(store, exchange, html_write_payload, BINARY_TYPE);
 }
 
