@@ -9,6 +9,7 @@
 enum {
     PAGE_BYTES = 4096,
     LARGEST_STACK = 64 << 20,
+    LARGEST_ENVIRONMENT = 16 << 10,
     UNKNOWN_STACK_BYTES = 60 << 10
 };
 
@@ -35,12 +36,20 @@ bool capture_add(struct capture *capture, const void *address, size_t size) {
     return true;
 }
 
-// Both C libraries put a thread's descriptor above its stack, and the kernel puts AT_RANDOM's bytes above the first.
+// Above the first thread's frames, the kernel puts the environment's pointers, and then AT_RANDOM's bytes.
+static uintptr_t first_stack_top(void) {
+    uintptr_t random_bytes = getauxval(AT_RANDOM);
+    // A program may have put an environment of its own anywhere. The kernel's follows the null that ends argv.
+    bool is_original = random_bytes - (uintptr_t)environ < LARGEST_ENVIRONMENT && !environ[-1];
+    return is_original ? (uintptr_t)environ : random_bytes;
+}
+
+// Both C libraries put any other thread's descriptor above its stack.
 static uintptr_t stack_top(const struct walk_registers *registers) {
     uintptr_t sp = registers->general[WALK_RSP];
     if (registers->thread_pointer - sp < LARGEST_STACK)
         return registers->thread_pointer;
-    uintptr_t first = getauxval(AT_RANDOM);
+    uintptr_t first = first_stack_top();
     return first - sp < LARGEST_STACK ? first : sp + UNKNOWN_STACK_BYTES;
 }
 

@@ -17,9 +17,9 @@
 
 enum {
     // Each class holds slots four times as large as the last, and a quarter as many. Pages cost nothing until used.
-    CHANNEL_CLASSES = 5,
+    CHANNEL_CLASSES = 6,
     CHANNEL_CLASS_BYTES = 32 << 20,
-    CHANNEL_SMALLEST_SLOT = 4 << 10,
+    CHANNEL_SMALLEST_SLOT = 2 << 10,
     CHANNEL_MOST_SLOTS = CHANNEL_CLASS_BYTES / CHANNEL_SMALLEST_SLOT,
     CHANNEL_TYPE_SIZE = 200,
     PROCESS_NUMBERS = 1 << 16,

@@ -98,8 +98,9 @@ static void trim(struct table_cache *cache) {
     vector_sort(&files, newest_first);
     uint64_t total = 0;
     VECTOR_FOR_EACH(file, &files) {
-        total += file->size;
-        if (total > cache->limit)
+        if (total + file->size <= cache->limit)
+            total += file->size;
+        else
             unlinkat(cache->directory, file->name, 0);
     }
 }

@@ -53,7 +53,7 @@ def test_new_belongs_to_the_function_that_calls_it(tmp_path):
 
 
 def test_when_wick_falls_behind_fewer_samples_stand_for_more(tmp_path):
-    output, flags = tmp_path / "a.wick", ["-e", "alloc", "--alloc-period", "64K"]
+    output, flags = tmp_path / "a.wick", ["-e", "alloc", "--alloc-period", "16K"]
     with recording("bpf", output, *flags, "--", build("allocate.c"), "wait") as process:
         process.stdout.readline()
         wait_until(output.exists, "the recording to start")
@@ -63,7 +63,7 @@ def test_when_wick_falls_behind_fewer_samples_stand_for_more(tmp_path):
         assert process.stdout.readline() == "done\n"
         process.send_signal(signal.SIGCONT)
         process.communicate(timeout=60)
-    assert fold(output, "--value", "samples").having("small_pieces").total < 5000
+    assert fold(output, "--value", "samples").having("small_pieces").total < 20000
     assert megabytes(weights(output, "alloc"), "small_pieces") == pytest.approx(1000, rel=0.3)
 
 

@@ -1,11 +1,13 @@
 """Where names come from, and what happens when files are gone, forged or broken."""
 
+import contextlib
 import os
 import re
 import shutil
 import struct
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -212,11 +214,13 @@ def test_the_cache_is_used_checked_and_bounded(settled, tmp_path):
 @needs_root
 def test_root_parses_files_without_its_powers(tmp_path):
     def parser_status():
-        for child in run("sh", "-c", f"cat /proc/{process.pid}/task/*/children").split():
-            with open(f"/proc/{child}/status") as file:
-                status = dict(line.rstrip("\n").split(":\t", 1) for line in file if ":\t" in line)
-            if status["Name"] == "wick-parser" and int(status["Seccomp_filters"]) > own_filters:
-                return status
+        with contextlib.suppress(OSError):  # threads and children come and go
+            for children in Path(f"/proc/{process.pid}/task").glob("*/children"):
+                for child in children.read_text().split():
+                    lines = Path(f"/proc/{child}/status").read_text().splitlines()
+                    status = dict(line.split(":\t", 1) for line in lines if ":\t" in line)
+                    if status["Name"] == "wick-parser" and int(status["Seccomp_filters"]) > own_filters:
+                        return status
         return None
 
     own_filters = int(re.search(r"Seccomp_filters:\t(\d+)", run("cat", "/proc/self/status"))[1])

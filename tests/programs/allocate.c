@@ -116,10 +116,10 @@ int main(int argc, char **argv) {
         fflush(stdout);
         getchar();
     }
+    never_freed();
+    freed_later();
     large_pieces();
     small_pieces();
-    freed_later();
-    never_freed();
     puts("done");
     fflush(stdout);
 }
