@@ -109,10 +109,21 @@ void target_exec(struct target *target, const char *name) {
     open_root(process);
 }
 
+// A JIT compiler shows itself by its first code. A busy one's later mappings are no news.
+static bool has_new_jit(struct target *target) {
+    bool had_jit_code = target->has_jit_code;
+    for (size_t i = 0; !target->has_jit_code && i < target->process.mapping_count; i++)
+        target->has_jit_code = target->process.mappings[i].is_jit;
+    return target->has_jit_code && !had_jit_code;
+}
+
 static void note_change(struct target *target, enum mappings_change change) {
     target->is_changed |= change != MAPPINGS_SAME;
-    target->wants_attach |= change >= MAPPINGS_NEW_OBJECT || (change == MAPPINGS_GREW && !target->has_grown);
-    target->has_grown = change == MAPPINGS_GREW || (target->has_grown && change == MAPPINGS_SAME);
+    target->wants_attach |= change >= MAPPINGS_NEW_OBJECT;
+    if (change >= MAPPINGS_NEW_OBJECT)
+        target->has_jit_code = false;
+    else if (change == MAPPINGS_GREW)
+        target->wants_attach |= has_new_jit(target);
     target->epoch += change == MAPPINGS_REPLACED;
 }
 

@@ -31,7 +31,7 @@ struct target {
     int pidfd;            // or -1
     uint64_t start_ticks; // 0 if it was gone before wick looked
     bool is_kernel_thread;
-    bool has_grown;    // by JIT code, since the last object arrived
+    bool has_jit_code; // and runtimes have been asked since it came
     bool wants_attach; // an object has arrived since runtimes were last asked
     bool is_changed;   // its mappings or `walk` are newer than the engine's; the recorder clears this
     uint32_t epoch;    // grows whenever addresses change their meaning

@@ -12,6 +12,7 @@ from support.wick import TOOLS, fold, wick_json
 
 def check_reuse(stacks, tolerance):
     """Both functions lie at one address, so only the time tells them apart."""
+    stacks = stacks.where(lambda frames: "clock_gettime" not in frames)
     assert stacks.having("call_old").percent("_start", "main", "call_old", "old function") > 100 - tolerance, stacks
     assert stacks.having("call_new").percent("_start", "main", "call_new", "new function") > 100 - tolerance, stacks
 

@@ -39,10 +39,15 @@ def by_build_id(program):
     return f".build-id/{build_id[:2]}/{build_id[2:]}.debug"
 
 
+def without_clock(stacks):
+    """The program reads its CPU clock, a system call that tends to be where a busy machine preempts it."""
+    return stacks.where(lambda frames: "clock_gettime" not in frames)
+
+
 def profile(tmp_path, *command, engine="ptrace", **variables):
     environment = {**os.environ, "DEBUGINFOD_URLS": "", **{name: str(value) for name, value in variables.items()}}
     record(engine, tmp_path / "a.wick", "-F", 999, "--", *command, env=environment)
-    return fold(tmp_path / "a.wick")
+    return without_clock(fold(tmp_path / "a.wick"))
 
 
 def share_ending_in(stacks, frames):
@@ -56,7 +61,7 @@ def test_inlined_functions_have_their_own_frames_and_lines(engine, flags, tmp_pa
     lines = SOURCE.read_text().splitlines()
     places = ["// the outer call", "// the inner call", "// the hot line"]
     numbers = [next(number for number, line in enumerate(lines, 1) if place in line) for place in places]
-    assert fold(tmp_path / "a.wick", "--lines").percent(*[f":{number}" for number in numbers]) > 80
+    assert without_clock(fold(tmp_path / "a.wick", "--lines")).percent(*[f":{number}" for number in numbers]) > 80
 
 
 def test_a_nameless_function_is_one_frame_named_by_its_start(tmp_path):
@@ -139,7 +144,7 @@ def test_files_are_found_in_the_target_s_own_namespaces(engine, tmp_path):
         assert process.stdout.readline() == "running\n", process.stderr.read()
         child = run("cat", f"/proc/{process.pid}/task/{process.pid}/children").split()[0]
         record(engine, tmp_path / "a.wick", "-F", 999, "-d", "0.5s", "-p", child)
-    assert fold(tmp_path / "a.wick").percent("_start", *INLINED) > 80
+    assert without_clock(fold(tmp_path / "a.wick")).percent("_start", *INLINED) > 80
 
 
 def without_section_headers(image):

@@ -74,12 +74,12 @@ static void compile(void *code, const char *name, uint32_t line) {
 
 OWN_FRAME static void call_old(void (*code)(long)) {
     for (double until = thread_seconds() + 0.3; thread_seconds() < until;)
-        code(300000);
+        code(3000000);
 }
 
 OWN_FRAME static void call_new(void (*code)(long)) {
     for (double until = thread_seconds() + 0.2; thread_seconds() < until;)
-        code(300000);
+        code(3000000);
 }
 
 int main(int argc, char **argv) {

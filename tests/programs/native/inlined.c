@@ -10,7 +10,7 @@
 static volatile unsigned long sink;
 
 __attribute__((always_inline)) static inline void innermost(void) {
-    __asm__ volatile("mov $200000, %%ecx; 1: dec %%ecx; jnz 1b" ::: "ecx"); // the hot line
+    __asm__ volatile("mov $5000000, %%ecx; 1: dec %%ecx; jnz 1b" ::: "ecx"); // the hot line
 }
 
 __attribute__((always_inline)) static inline void middle(void) {
