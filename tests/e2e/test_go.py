@@ -59,7 +59,7 @@ def check_switches(stacks):
 
 @on_both_engines
 def test_a_known_split_has_go_s_own_names_inlined_calls_and_lines(engine, tmp_path):
-    stacks = profile(engine, tmp_path, stripped(COMPILERS[-1], cgo=False), "split").having("main.spin")
+    stacks = profile(engine, tmp_path, stripped(COMPILERS[-1], cgo=False), "split").having("main.repeatFor")
     assert stacks.percent("runtime.goexit", "main.main", "main.(*route).forward") == pytest.approx(75, abs=8)
     assert stacks.where(lambda frames: frames.count("main.descend") == 601).total == pytest.approx(
         stacks.total / 4, rel=0.32

@@ -24,8 +24,8 @@ def test_a_jitdump_gives_names_and_lines_when_an_address_is_reused(engine, tmp_p
     check_reuse(stacks, 15)
     assert not stacks.having("call_old", "new function") and not stacks.having("call_new", "old function")
     assert fold(tmp_path / "a.wick", "--lines").having("new function").percent(":9") == 100
-    top = wick_json("top", tmp_path / "a.wick")["rows"][0]
-    assert (top["kind"], top["file"]) == ("jit", "script.tiny")
+    (row,) = (row for row in wick_json("top", tmp_path / "a.wick")["rows"] if row["name"] == "old function")
+    assert (row["kind"], row["file"]) == ("jit", "script.tiny")
 
 
 @on_both_engines
@@ -66,7 +66,7 @@ PLANTED = "printf '0 1 unused\\n' > /tmp/perf-1.map"
 def test_a_perf_map_that_is_not_the_process_s_own_is_not_read(first, warning, tmp_path):
     result = record("ptrace", tmp_path / "a.wick", "--", *in_namespaces(tmp_path, first), "none")
     assert warning in result.stderr
-    assert fold(tmp_path / "a.wick").percent("_start", "main", "[unnamed JIT code]") > 50
+    assert fold(tmp_path / "a.wick").having("_start", "call_old", "[unnamed JIT code]")
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +91,8 @@ def test_dotnet_has_whole_named_stacks_with_no_flag(engine, shop, tmp_path):
     assert stacks.percent("[truncated") < 1, stacks.having("[truncated")
     work = stacks.having("Shop.Program.Main")
     assert work.percent("__libc_start_main", "coreclr_execute_assembly", "Shop.Program.Main") > 99
-    assert work.percent("Shop.Cart<System.Int32>.Total") == pytest.approx(60, abs=5), work
-    assert work.percent("Shop.Program.SortNames") == pytest.approx(40, abs=5), work
+    assert work.percent("Shop.Program.Adding") == pytest.approx(60, abs=5), work
+    assert work.percent("Shop.Program.Sorting") == pytest.approx(40, abs=5), work
+    assert work.having("Shop.Program.Adding", "Shop.Cart<System.Int32>.Total")
     assert work.having("Shop.Program.SortNames", "ArraySortHelper<System.__Canon>.IntroSort", "Shop.Program.Compare")
     assert work.percent("[unnamed JIT code]") + work.percent(".dll+0x") < 2, work

@@ -40,9 +40,13 @@ static class Program
             work();
     }
 
+    static void Adding() => Repeat(1.2, new Cart<int>().Total);
+
+    static void Sorting() => Repeat(0.8, SortNames);
+
     static void Main()
     {
-        Repeat(1.2, new Cart<int>().Total);
-        Repeat(0.8, SortNames);
+        Adding();
+        Sorting();
     }
 }
