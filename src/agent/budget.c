@@ -7,17 +7,22 @@
 #define AIM 0.8          // of the limit, when the rate is lowered
 #define ROOM_TO_RISE 0.5 // of the limit
 #define RISE 1.5
+#define DEAR_SAMPLE (100 * MICROSECOND)
+#define SMALL_PART 0.2 // of the limit
 
 // The cheapest of the last seconds decides a fall, so that loading one large program's tables does not cause one,
 // and the dearest decides a rise.
-static unsigned choose_frequency(const struct budget *budget, unsigned frequency) {
+// `sampling` is the most, in percent, that the samples themselves are likely to have cost.
+static unsigned choose_frequency(const struct budget *budget, unsigned frequency, double sampling) {
     double least = budget->readings[0];
     double most = budget->readings[0];
     for (size_t i = 1; i < BUDGET_READINGS; i++) {
         least = MIN(least, budget->readings[i]);
         most = MAX(most, budget->readings[i]);
     }
-    if (least > budget->limit) {
+    // A nearly idle machine that starts many processes would lose its few samples and save nothing.
+    bool would_not_help = sampling < SMALL_PART * budget->limit && least < 2 * budget->limit;
+    if (least > budget->limit && !would_not_help) {
         unsigned lower = (unsigned)(frequency * AIM * budget->limit / least);
         return MAX(lower, MIN(frequency, BUDGET_LOWEST_FREQUENCY));
     }
@@ -32,13 +37,14 @@ unsigned budget_update(struct budget *budget, const struct recorder_progress *pr
         return progress->frequency;
     int64_t cost = progress->cost - budget->previous.cost;
     int64_t profiled = MAX(progress->target_cpu - budget->previous.target_cpu, elapsed);
+    double sampling = 100.0 * (double)(progress->samples - budget->previous.samples) * DEAR_SAMPLE / (double)profiled;
     budget->previous = *progress;
     budget->cost += cost;
     budget->profiled += profiled;
     budget->readings[budget->reading_count++ % BUDGET_READINGS] = 100.0 * (double)cost / (double)profiled;
     if (budget->limit == 0 || budget->reading_count < BUDGET_READINGS)
         return progress->frequency;
-    unsigned frequency = choose_frequency(budget, progress->frequency);
+    unsigned frequency = choose_frequency(budget, progress->frequency, sampling);
     if (frequency != progress->frequency)
         budget->reading_count = 0;
     return frequency;

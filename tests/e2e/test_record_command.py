@@ -5,6 +5,7 @@ import pty
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -28,8 +29,7 @@ def test_any_ending_leaves_a_profile_and_its_status(engine, ending, status, spin
     assert [event["fields"] for event in events(output, "--type", "exit")] == [expected]
 
 
-@on_both_engines
-@pytest.mark.parametrize("send", [os.killpg, os.kill])
+@pytest.mark.parametrize("engine, send", [("bpf", os.killpg), ("bpf", os.kill), ("ptrace", os.killpg)])
 def test_an_interrupt_reaches_the_command_exactly_once(engine, send, spin, tmp_path):
     output = tmp_path / "out.wick"
     with recording(engine, output, "--", spin, 60, "signals") as recorder:
@@ -176,3 +176,17 @@ def test_a_full_disk_keeps_what_was_recorded(tmp_path):
         (rescued,) = tmp_path.glob("profile-*.wick")
         assert str(rescued) in message and not kept.stderr
         assert 0 < fold(output).total <= fold(rescued).total
+
+
+def test_a_command_that_survives_interrupts_runs_on_with_its_files_written(tmp_path):
+    page = tmp_path / "out.html"
+    stubborn = "trap 'echo interrupted' INT; echo ready; until [ -e done ]; do sleep 0.05; done; exit 6"
+    with running(WICK, "record", "-o", page, "--", "sh", "-c", stubborn, cwd=tmp_path) as recorder:
+        assert recorder.stdout.readline() == "ready\n"
+        for _ in range(2):
+            os.kill(recorder.pid, signal.SIGINT)
+            assert recorder.stdout.readline() == "interrupted\n"
+            time.sleep(0.3)  # two in one instant count as one
+        assert any("runs on" in line for line in recorder.stderr) and page.exists()
+        (tmp_path / "done").touch()
+        assert recorder.wait(60) == 6

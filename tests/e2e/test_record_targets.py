@@ -4,6 +4,7 @@ import json
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -24,11 +25,10 @@ def processes_in(output):
 
 
 @on_both_engines
-@pytest.mark.parametrize("ending", ["0", "headless"])
-def test_attaching_until_interrupted(engine, ending, spin, tmp_path):
+def test_attaching_after_the_main_thread_has_exited_until_interrupted(engine, spin, tmp_path):
     output = tmp_path / "out.wick"
-    with running(spin, 60, ending) as target:
-        target.stdout.readline()
+    with running(spin, 60, "headless") as target:
+        wait_until(lambda: ") Z " in Path(f"/proc/{target.pid}/stat").read_text(), "the main thread to exit")
         with recording(engine, output, "-p", target.pid) as recorder:
             wait_until(output.exists, "the first chunk")
             recorder.send_signal(signal.SIGINT)

@@ -16,7 +16,7 @@ ENTRY_POINTS = ("_start", "_dl_start_user", "clone3", "__clone3", "clone", "__cl
 
 
 @on_both_engines
-def test_a_known_split_is_measured(engine, tmp_path):
+def test_a_known_split_is_measured_in_few_bytes(engine, tmp_path):
     output = tmp_path / "split.wick"
     truth = json.loads(record(engine, output, "--", build("split.c"), 1 if engine == "bpf" else 2).stdout)
     stacks = fold(output)
@@ -27,6 +27,8 @@ def test_a_known_split_is_measured(engine, tmp_path):
     assert deep == pytest.approx(100 * truth["ten"], abs=limit)
     assert stacks.total / 1e9 == pytest.approx(truth["seconds"], rel=0.25)
     assert {frames[0] for frames in stacks} == {"split"}
+    if engine == "bpf":
+        assert output.stat().st_size < 10 * wick_json("info", output)["kinds"]["cpu"]["samples"]
 
 
 def entry_frame(program):
@@ -97,9 +99,3 @@ def test_process_events_and_samples_share_the_time_of_day(engine, tmp_path):
     assert fold(output, "--since", stamp, "--until", ended["time"]).total > 0.95 * everything
     labels = ["version=1.4", "process=spin", "thread=spin", "service=spin", f"pid={ended['pid']}"]
     assert fold(output, *[f"--label={label}" for label in labels]).total == everything
-
-
-def test_a_steady_recording_takes_under_ten_bytes_a_sample(tmp_path):
-    output = tmp_path / "out.wick"
-    record("bpf", output, "--", build("split.c"), 1.5)
-    assert output.stat().st_size < 10 * wick_json("info", output)["kinds"]["cpu"]["samples"]

@@ -72,6 +72,7 @@ static unsigned run(struct budget *budget, struct recorder_progress *progress, i
     for (int i = 0; i < seconds; i++) {
         progress->elapsed += SECOND;
         progress->target_cpu += cores * SECOND;
+        progress->samples += (uint64_t)progress->frequency * (uint64_t)cores;
         progress->cost += sample_cost * progress->frequency * MAX(cores, 1);
         progress->frequency = budget_update(budget, progress);
     }
@@ -83,7 +84,8 @@ static void the_rate_falls_to_fit_the_budget_and_comes_back(void **state) {
     struct budget budget = {.limit = 1, .full_frequency = 99};
     struct recorder_progress progress = {.frequency = 99};
     assert_int_equal(run(&budget, &progress, 20, 8, 30 * MICROSECOND), 99);
-    assert_int_equal(run(&budget, &progress, 20, 0, 30 * MICROSECOND), 99);
+    assert_int_equal(run(&budget, &progress, 20, 0, 120 * MICROSECOND), 99); // no samples to save
+    assert_int_equal(run(&budget, &progress, 3, 0, 30 * MICROSECOND), 99);
     assert_int_equal(run(&budget, &progress, 1, 1, 5 * MILLISECOND), 99);
     assert_int_equal(run(&budget, &progress, 3, 1, 30 * MICROSECOND), 99);
     assert_in_range(run(&budget, &progress, 20, 8, 400 * MICROSECOND), 15, 25);
