@@ -32,7 +32,7 @@ def own_report(command: Command) -> dict[str, float]:
 
 
 def side_by_side(prefixes: Mapping[str, Command], workload: Command) -> dict[str, float]:
-    """Runs the rivals at once on one CPU. They take turns every few ms, and so meet the same noise from a hypervisor."""
+    """Runs the rivals at once on one CPU. Taking turns every few ms, they meet the same noise."""
     pinned: Command = ["taskset", "-c", str(max(os.sched_getaffinity(0))), *workload]
     with ThreadPoolExecutor(len(prefixes)) as pool:
         reports = pool.map(own_report, ([*prefix, *pinned] for prefix in prefixes.values()))

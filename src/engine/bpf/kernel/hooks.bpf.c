@@ -33,7 +33,7 @@ int on_timer(struct bpf_perf_event_data *context) {
     prepare_walk(job, task, image);
     if (!is_user_mode(&context->regs)) {
         add_kernel_stack(job, context);
-        if (image->has_probes && job->record.head.syscall < 0 && is_past_breakpoint(job->walk.registers.pc))
+        if (image->has_probes && job->record.head.syscall < 0 && is_past_breakpoint(&job->walk.registers))
             job->walk.registers.pc--;
     }
     start_walk(job, context, &timer_walkers);

@@ -118,10 +118,15 @@ WALK_INLINE void copy_registers(struct task_struct *task, struct walk_registers 
     copy->is_return = 0;
 }
 
-// Whether the thread has just run a probe's breakpoint, and the kernel has yet to move its pc back onto it.
-WALK_INLINE bool is_past_breakpoint(uint64_t pc) {
+// Whether the thread has just run a probe's breakpoint, and the kernel has yet to move its pc back onto it. The pc is
+// the same once the kernel has emulated a one-byte push there, but then the pushed register tops the stack.
+WALK_INLINE bool is_past_breakpoint(const struct walk_registers *registers) {
     const uint8_t int3 = 0xcc;
-    uint8_t previous = 0;
-    bpf_probe_read_user(&previous, 1, (const void *)(pc - 1));
-    return previous == int3;
+    uint8_t code[2] = {0};
+    uint64_t top = 0;
+    bpf_probe_read_user(code, sizeof code, (const void *)(registers->pc - 1));
+    bpf_probe_read_user(&top, sizeof top, (const void *)registers->general[WALK_RSP]);
+    // Some linkers pad between functions with int3, which then precedes a breakpoint at a function's start.
+    return code[0] == int3 && code[1] != int3 && top != registers->general[WALK_RBP] &&
+           top != registers->general[WALK_RBX];
 }
