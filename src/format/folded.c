@@ -10,10 +10,19 @@ struct folded_line {
     amount value;
 };
 
+struct pending_line {
+    struct folded_search search;
+    amount value, before;
+    uint64_t number; // 0 when no line is pending
+};
+
 struct folded_reader {
+    struct input *input;
     struct profile *profile;
     struct folded_stacks stacks;
-    kind_id kind, before_kind; // the latter is NO_KIND unless there are two columns
+    kind_id kind, before_kind;      // the latter is NO_KIND unless there are two columns
+    struct pending_line pending[2]; // one is finished while the other's memory is being fetched
+    size_t stack_count;
 };
 
 static bool take_value(struct str *line, amount *value) {
@@ -121,21 +130,58 @@ static size_t title_length(struct str head, uint64_t *line_count) {
     return length;
 }
 
-static struct error *add_line(struct folded_reader *reader, struct folded_line line, amount before) {
+static void add_value(struct profile *profile, stack_id stack, kind_id kind, amount value) {
+    profile_add_sample(profile, (struct sample){NO_TIME, stack, .weight = value,
+                                                .count = (uint64_t)MIN((double)value, 0x1p63), .kind = kind});
+}
+
+static struct error *finish_line(struct folded_reader *reader, struct pending_line *line) {
+    if (!line->number)
+        return NULL;
     stack_id stack = ROOT_STACK;
-    TRY(folded_stacks_parse(&reader->stacks, line.stack, &stack));
-    struct sample sample = {.time = NO_TIME, .stack = stack, .kind = reader->kind, .weight = line.value};
-    sample.count = (uint64_t)MIN(line.value, 0x1p63L);
-    profile_add_sample(reader->profile, sample);
-    if (reader->before_kind != NO_KIND) {
-        sample = (struct sample){NO_TIME, stack, .kind = reader->before_kind, .weight = before,
-                                 .count = (uint64_t)MIN(before, 0x1p63L)};
-        profile_add_sample(reader->profile, sample);
-    }
+    struct error *error = folded_search_finish(&reader->stacks, &line->search, &stack);
+    if (error)
+        return error_wrap(error, "line %" PRIu64, line->number);
+    add_value(reader->profile, stack, reader->kind, line->value);
+    if (reader->before_kind != NO_KIND)
+        add_value(reader->profile, stack, reader->before_kind, line->before);
+    line->number = 0;
     return NULL;
 }
 
+// False when the line holds no stack.
+static bool begin_line(struct folded_reader *reader, struct str text, struct pending_line *pending) {
+    struct input *input = reader->input;
+    if (str_starts_with(text, "# ") || !str_trim(text).length)
+        return false;
+    struct folded_line line;
+    bool parses =
+        parse_line(text, &line) && (reader->before_kind == NO_KIND || take_value(&line.stack, &pending->before));
+    if (input->line_is_unended && (!parses || input->ended_early)) {
+        input_warn(input, "the file is cut in line %" PRIu64 "; read the whole lines before it", input->line_number);
+        return false;
+    }
+    if (!parses && text.data[0] != '#')
+        input_reject_line(input);
+    if (!parses)
+        return false;
+    folded_search_begin(&reader->stacks, &pending->search, line.stack);
+    pending->value = line.value;
+    pending->number = input->line_number;
+    return true;
+}
+
+static struct error *read_lines(struct folded_reader *reader, struct str lines) {
+    while (lines.length) {
+        if (begin_line(reader, input_take_line(reader->input, &lines), &reader->pending[reader->stack_count % 2]))
+            TRY(finish_line(reader, &reader->pending[++reader->stack_count % 2]));
+    }
+    return finish_line(reader, &reader->pending[(reader->stack_count + 1) % 2]);
+}
+
 static void free_reader(struct folded_reader *reader) {
+    folded_search_free(&reader->pending[0].search);
+    folded_search_free(&reader->pending[1].search);
     folded_stacks_free(&reader->stacks);
 }
 
@@ -155,28 +201,14 @@ static void read_preamble(struct folded_reader *reader, struct input *input) {
 }
 
 static struct error *folded_read(struct input *input, const struct read_options *options, struct profile *profile) {
-    CLEANUP(free_reader) struct folded_reader reader = {profile, {profile, scanner_best()}};
+    CLEANUP(free_reader) struct folded_reader reader = {input, profile, {profile, scanner_best()}};
     if (options->is_plain_folded)
         add_kinds(&reader, false);
     else
         read_preamble(&reader, input);
-    size_t stacks = 0;
-    for (struct str text; input_next_line(input, &text);) {
-        struct folded_line line;
-        amount before = 0;
-        bool is_comment = str_starts_with(text, "# ") || !str_trim(text).length;
-        bool parses = parse_line(text, &line) && (reader.before_kind == NO_KIND || take_value(&line.stack, &before));
-        if (input->line_is_unended && !is_comment && (!parses || input->ended_early)) {
-            input_warn(input, "the file is cut in line %" PRIu64 "; read the whole lines before it",
-                       input->line_number);
-        } else if (parses && !is_comment) {
-            TRY(error_wrap(add_line(&reader, line, before), "line %" PRIu64, input->line_number));
-            stacks++;
-        } else if (!is_comment && text.data[0] != '#') {
-            input_reject_line(input);
-        }
-    }
-    return stacks ? NULL : error_new("no line has the form \"frame;frame count\"");
+    for (struct str lines; (lines = input_next_lines(input)).length;)
+        TRY(read_lines(&reader, lines));
+    return reader.stack_count ? NULL : error_new("no line has the form \"frame;frame count\"");
 }
 
 const struct format format_folded = {

@@ -7,8 +7,8 @@
 // A start's hash is that of its whole blocks and the rest, so that each costs a block at most however long the line is.
 // Starts are looked up a few at a time, to wait for their cache misses together.
 enum {
-    BLOCK_BYTES = 512,
-    BATCH = 3
+    BLOCK_BYTES = 128,
+    BATCH = 5
 };
 
 struct text_start {
@@ -17,23 +17,38 @@ struct text_start {
     uint64_t word_hash;
 };
 
-static void hash_blocks(struct folded_stacks *stacks, struct str text) {
-    stacks->block_hashes.count = 0;
-    vector_push(&stacks->block_hashes, 0);
+static void hash_blocks(const struct scanner *scanner, struct str text, u64_vector *hashes) {
+    hashes->count = 0;
+    vector_push(hashes, 0);
     for (; text.length >= BLOCK_BYTES; text = str_skip(text, BLOCK_BYTES))
-        vector_push(&stacks->block_hashes,
-                    hash_combine(vector_last(&stacks->block_hashes), stacks->scanner->hash(text.data, BLOCK_BYTES, 0)));
+        vector_push(hashes, hash_u64(vector_last(hashes) + scanner->hash(text.data, BLOCK_BYTES, 0)));
 }
 
-static struct text_start describe_start(const struct folded_stacks *stacks, struct str start) {
-    size_t blocks = start.length / BLOCK_BYTES;
-    struct str rest = str_skip(start, blocks * BLOCK_BYTES);
-    uint64_t hash = hash_combine(stacks->block_hashes.items[blocks], stacks->scanner->hash(rest.data, rest.length, 0));
-    struct str word = str_skip(start, str_find_last_char(start, ';') + 1);
-    struct text_start described = {word, hash, stacks->scanner->hash(word.data, word.length, 0)};
-    id_index_prefetch(&stacks->starts, hash);
-    map_prefetch(&stacks->frame_of_word, described.word_hash);
-    return described;
+static void hash_more_starts(const struct folded_stacks *stacks, struct folded_search *search) {
+    for (size_t i = 0; i < BATCH && search->has_rest; i++) {
+        struct str start = search->rest;
+        size_t blocks = start.length / BLOCK_BYTES;
+        struct str tail = str_skip(start, blocks * BLOCK_BYTES);
+        uint64_t hash = search->block_hashes.items[blocks] ^ stacks->scanner->hash(tail.data, tail.length, 0);
+        id_index_prefetch(&stacks->starts, hash);
+        struct str word = str_skip(start, str_find_last_char(start, ';') + 1);
+        uint64_t word_hash = hash_bytes(word.data, word.length);
+        map_prefetch(&stacks->frame_of_word, word_hash);
+        vector_reserve(&search->starts, search->starts.count + 1);
+        search->starts.items[search->starts.count++] = (struct text_start){word, hash, word_hash};
+        search->has_rest = word.length < start.length;
+        search->rest.length -= word.length + search->has_rest;
+    }
+}
+
+void folded_search_begin(const struct folded_stacks *stacks, struct folded_search *search, struct str text) {
+    if (text.length && text.data[text.length - 1] == ';')
+        text.length--;
+    search->rest = text;
+    search->has_rest = text.length > 0;
+    search->starts.count = 0;
+    hash_blocks(stacks->scanner, text, &search->block_hashes);
+    hash_more_starts(stacks, search);
 }
 
 static stack_id find_start(struct folded_stacks *stacks, uint64_t hash) {
@@ -45,24 +60,16 @@ static stack_id find_start(struct folded_stacks *stacks, uint64_t hash) {
     return ROOT_STACK;
 }
 
-// Leaves the starts that are longer than the known one in `unknown`, the longest first.
-static stack_id find_longest_known_start(struct folded_stacks *stacks, struct str text) {
-    stacks->unknown.count = 0;
-    for (bool has_more = true; has_more && stacks->unknown.count <= LIMIT_STACK_DEPTH;) {
-        size_t first = stacks->unknown.count;
-        while (has_more && stacks->unknown.count < first + BATCH) {
-            vector_push(&stacks->unknown, describe_start(stacks, text));
-            size_t word_length = vector_last(&stacks->unknown).last_word.length;
-            has_more = word_length < text.length;
-            text.length -= word_length + has_more;
+// Leaves only the starts that are longer than the known one.
+static stack_id find_longest_known_start(struct folded_stacks *stacks, struct folded_search *search) {
+    for (size_t i = 0; i < search->starts.count && i <= LIMIT_STACK_DEPTH; i++) {
+        stack_id known = find_start(stacks, search->starts.items[i].hash);
+        if (known != ROOT_STACK) {
+            search->starts.count = i;
+            return known;
         }
-        for (size_t i = first; i < stacks->unknown.count; i++) {
-            stack_id known = find_start(stacks, stacks->unknown.items[i].hash);
-            if (known != ROOT_STACK) {
-                stacks->unknown.count = i;
-                return known;
-            }
-        }
+        if (i + 1 == search->starts.count)
+            hash_more_starts(stacks, search);
     }
     return ROOT_STACK;
 }
@@ -89,25 +96,25 @@ static stack_id add_start(struct folded_stacks *stacks, stack_id parent, const s
     return stack;
 }
 
-struct error *folded_stacks_parse(struct folded_stacks *stacks, struct str text, stack_id *stack) {
-    *stack = ROOT_STACK;
-    if (text.length && text.data[text.length - 1] == ';')
-        text.length--;
-    if (!text.length)
-        return NULL;
-    hash_blocks(stacks, text);
-    *stack = find_longest_known_start(stacks, text);
-    if (stacks->unknown.count > LIMIT_STACK_DEPTH)
+struct error *folded_search_finish(struct folded_stacks *stacks, struct folded_search *search, stack_id *stack) {
+    // Growing fourfold halves what is rehashed.
+    if (stacks->starts.count * 3 > stacks->starts.capacity * 2 && stacks->starts.capacity < 1 << 21)
+        id_index_reserve(&stacks->starts, stacks->starts.capacity * 2);
+    *stack = find_longest_known_start(stacks, search);
+    if (search->starts.count > LIMIT_STACK_DEPTH)
         return error_limit("a stack's depth is past the limit of %d frames", LIMIT_STACK_DEPTH);
-    while (stacks->unknown.count)
-        *stack = add_start(stacks, *stack, &vector_pop(&stacks->unknown));
+    while (search->starts.count)
+        *stack = add_start(stacks, *stack, &vector_pop(&search->starts));
     return NULL;
+}
+
+void folded_search_free(struct folded_search *search) {
+    vector_free(&search->block_hashes);
+    vector_free(&search->starts);
 }
 
 void folded_stacks_free(struct folded_stacks *stacks) {
     map_free(&stacks->frame_of_word);
     id_index_free(&stacks->starts);
     vector_free(&stacks->high_hash_halves);
-    vector_free(&stacks->block_hashes);
-    vector_free(&stacks->unknown);
 }

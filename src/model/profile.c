@@ -30,6 +30,7 @@ void profile_free(struct profile *profile) {
     vector_free(&profile->fields);
     vector_free(&profile->metadata);
     vector_free(&profile->notes);
+    vector_free(&profile->first_sample_of_stack);
     map_free(&profile->event_counts);
     id_index_free(&profile->frame_index);
     id_index_free(&profile->stack_index);
@@ -83,9 +84,11 @@ static bool is_node(const struct profile *profile, size_t id, stack_id parent, f
 stack_id profile_push(struct profile *profile, stack_id parent, frame_id frame) {
     stack_id next = (stack_id)profile->stacks.count;
     if (parent + 1 != next) {
+        uint64_t hash = hash_u64((uint64_t)parent << 32 | frame);
+        id_index_prefetch(&profile->stack_index, hash);
         if (is_node(profile, parent + 1, parent, frame))
             return parent + 1;
-        struct id_probe probe = id_index_probe(&profile->stack_index, hash_u64((uint64_t)parent << 32 | frame));
+        struct id_probe probe = id_index_probe(&profile->stack_index, hash);
         for (stack_id id; id_probe_next(&probe, &id);) {
             if (is_node(profile, id, parent, frame))
                 return id;

@@ -109,6 +109,7 @@ struct profile {
     VECTOR(struct label) metadata; // format, engine, frequency, command, ...
     u32_vector notes;              // string ids: what whoever reads the numbers must be told
 
+    u32_vector first_sample_of_stack; // its position plus one, while samples are being added up
     struct id_index frame_index, stack_index, sample_index;
 };
 

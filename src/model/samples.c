@@ -11,18 +11,34 @@ void profile_cover_time(struct profile *profile, int64_t time) {
         profile->end = time;
 }
 
+// What remembers positions outlives samples that a selection has dropped, so each is checked.
+static bool add_to(struct profile *profile, size_t position, const struct sample *sample) {
+    struct sample *sum = position < profile->samples.count ? &profile->samples.items[position] : NULL;
+    if (!sum || sum->stack != sample->stack || sum->labels != sample->labels || sum->kind != sample->kind)
+        return false;
+    sum->weight += sample->weight;
+    sum->count += sample->count;
+    sum->bytes += sample->bytes;
+    return true;
+}
+
+// Most stacks have samples of one kind and one set of labels only, which an array finds without hashing.
 static void aggregate(struct profile *profile, const struct sample *sample) {
+    if (sample->stack >= profile->first_sample_of_stack.count)
+        vector_resize(&profile->first_sample_of_stack, (size_t)sample->stack + 1024);
+    uint32_t *first = &profile->first_sample_of_stack.items[sample->stack];
+    if (!*first) {
+        vector_push(&profile->samples, *sample);
+        *first = (uint32_t)profile->samples.count;
+        return;
+    }
+    if (add_to(profile, *first - 1, sample))
+        return;
     uint64_t hash = hash_u64(((uint64_t)sample->labels << 32 | sample->stack) ^ (uint64_t)sample->kind << 54);
     struct id_probe probe = id_index_probe(&profile->sample_index, hash);
-    for (uint32_t id; id_probe_next(&probe, &id);) {
-        // The index outlives samples that a selection has dropped.
-        struct sample *sum = id < profile->samples.count ? &profile->samples.items[id] : NULL;
-        if (sum && sum->stack == sample->stack && sum->labels == sample->labels && sum->kind == sample->kind) {
-            sum->weight += sample->weight;
-            sum->count += sample->count;
-            sum->bytes += sample->bytes;
+    for (uint32_t position; id_probe_next(&probe, &position);) {
+        if (add_to(profile, position, sample))
             return;
-        }
     }
     id_index_add(&profile->sample_index, &probe, (uint32_t)profile->samples.count);
     vector_push(&profile->samples, *sample);
@@ -63,6 +79,7 @@ void profile_clear_samples(struct profile *profile) {
     profile->samples.count = profile->events.count = profile->fields.count = 0;
     map_clear(&profile->event_counts);
     id_index_free(&profile->sample_index);
+    profile->first_sample_of_stack.count = 0;
     profile->start = profile->end = NO_TIME;
     profile->lost = 0;
 }
