@@ -112,7 +112,7 @@ struct vm {
     void *state;          // the runtime's own; NULL at first
     char description[64]; // set by attach: "CPython 3.11.2"
     bool drops_probes;    // set by a runtime whose probes turn out to cost too much: the process loses them all
-    bool renews_probes;   // set with it, to have list_probes asked again
+    bool renews_probes;   // set to have list_probes asked again, once the process has no probes
     bool is_eager;        // set by a runtime that must be polled every few milliseconds
     bool names_changed;   // see runtime_forget_names()
 };

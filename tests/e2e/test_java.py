@@ -44,7 +44,7 @@ def assert_lines(profile):
 @pytest.mark.parametrize(("version", "engine"), [case(version, engine) for version in VERSIONS for engine in ENGINES])
 def test_a_launched_jvm_shows_its_known_split(version, engine, tmp_path):
     jdk, profile = jdk_of(version), tmp_path / "split.wick"
-    result = record(engine, profile, *RATE, "--", *jdk.java("Split", jdk.jni_library(), 1.5))
+    result = record(engine, profile, *RATE, "--", *jdk.java("Split", jdk.jni_library(), 1))
     assert_split(profile, result.stdout)
     assert_lines(profile)
     assert row_of(profile, "Split.mix")["inlined"] > 0.5 * row_of(profile, "Split.mix")["total"]
@@ -55,7 +55,7 @@ def test_a_launched_jvm_shows_its_known_split(version, engine, tmp_path):
 @on_both_engines
 def test_an_attached_jvm_shows_its_known_split(engine, tmp_path):
     jdk, profile = system_jdk(), tmp_path / "split.wick"
-    with running(*jdk.java("Split", jdk.jni_library(), 1.5, "wait")) as java:
+    with running(*jdk.java("Split", jdk.jni_library(), 1, "wait")) as java:
         assert java.stdout.readline() == "ready\n"
         with recording(engine, profile, *RATE, "-p", java.pid) as recorder:
             wait_until(profile.exists, "the recording to start")
@@ -103,7 +103,7 @@ def test_stacks_are_whole_and_true_in_stubs_and_barriers(version, collector, eng
     profile = tmp_path / "mixed.wick"
     # A small heap keeps the collector busy, but JDK 11's ZGC gives up on one.
     heap = "-Xmx256m" if (version, collector) == (11, "Z") else "-Xmx64m"
-    record(engine, profile, *RATE, "--", *jdk_of(version).java(heap, "Mixed", 0.7, collector=collector))
+    record(engine, profile, *RATE, "--", *jdk_of(version).java(heap, "Mixed", 0.6, collector=collector))
     stacks = fold(profile, "--value", "samples")
     assert whole_percent(stacks) >= 99, stacks.having("[truncated")
     assert stacks.where(has_a_false_call).total <= stacks.total / 500, stacks.where(has_a_false_call)

@@ -112,6 +112,9 @@ static struct error *read_metadata(struct reader *reader) {
     for (uint64_t id = 0; id < QUICK_TYPES; id++)
         reader->quick_types[id] = id > CHECKPOINT_EVENT ? map_get_pointer(&chunk->metadata.by_id, id) : NULL;
     VECTOR_FOR_EACH(type, &chunk->metadata.types) {
+        // Clearing takes time by the pool's size, which a run of tiny chunks must not pay again and again.
+        if ((*type)->pool.capacity > cursor_left(&chunk->bytes))
+            map_free(&(*type)->pool);
         map_clear(&(*type)->pool);
         (*type)->event_count = 0;
     }

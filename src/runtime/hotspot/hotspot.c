@@ -107,6 +107,8 @@ static enum attach_result attach(struct vm *vm, const struct vm *parent) {
 
 static bool refresh(struct vm *vm) {
     struct jvm *jvm = vm->state;
+    if (!jvm->is_being_sampled && vm->recording->has_probes)
+        jvm->is_being_sampled = vm->renews_probes = true;
     if (vm->is_eager)
         vm->is_eager = clock_ns(CLOCK_MONOTONIC) < jvm->eager_until_ns;
     if (jvm->unloaded_counter)
@@ -147,7 +149,8 @@ static bool thread_name(struct vm *vm, pid_t tid, pid_t inner_tid, char *name, s
 
 static size_t list_probes(struct vm *vm, struct probe *probes, size_t capacity) {
     struct jvm *jvm = vm->state;
-    size_t count = vm->recording->wants_events ? jvm_list_probes(jvm, probes, capacity) : 0;
+    // Probes need a program of their own in the kernel, and the first samples should not wait for it to load.
+    size_t count = vm->recording->wants_events && jvm->is_being_sampled ? jvm_list_probes(jvm, probes, capacity) : 0;
     jvm->has_event_source = count > 1; // a stripped libjvm leaves only the probe for exceptions
     return count;
 }

@@ -46,6 +46,7 @@ struct jvm {
     struct map threads; // JavaThread * by inner tid
     struct jvm_probes *probes;
     struct jvm_pause_counters *pause_counters;
+    bool is_being_sampled;
     bool has_event_source; // probes or a log
     struct buffer text;    // for the strings that a hook returns
 };

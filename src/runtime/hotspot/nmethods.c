@@ -148,6 +148,5 @@ void jvm_free_nmethods(struct jvm *jvm) {
         free(nmethod);
     }
     map_free(&jvm->nmethods);
-    jvm->nmethods = (struct map){0};
     jvm->nmethod_bytes = 0;
 }
