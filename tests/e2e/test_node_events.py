@@ -97,3 +97,14 @@ def test_a_program_that_outlives_the_recording_can_still_deoptimise(tmp_path, mo
         recorder.send_signal(signal.SIGKILL)
         wait_until(lambda: recorder.poll() is not None, "wick to end")
         assert "scavenges" in recorder.communicate(timeout=60)[0]
+
+
+@on_each_version("ptrace")
+def test_the_logging_options_do_not_reach_the_programs_workers(version, engine, tmp_path):
+    (tmp_path / "main.js").write_text(
+        "const { Worker, isMainThread } = require('worker_threads');\n"
+        "if (isMainThread) new Worker(__filename, { execArgv: process.execArgv });\n"
+        "else console.log(JSON.stringify(process.execArgv));\n"
+    )
+    result = record(engine, tmp_path / "a.wick", "--", find_node(version), "--no-warnings", tmp_path / "main.js")
+    assert result.stdout == '["--no-warnings"]\n'

@@ -76,6 +76,9 @@ static struct error *ask_for_events(struct runtime_recording *recording, struct 
         return NULL;
     struct v8_folder *folder;
     TRY(v8_folder_open(recording, plan, &folder));
+    // Each option goes before those added earlier, so this one is the last.
+    TRY(v8_folder_add_file(folder, "wick-hide-options.cjs", EMBEDDED_FILE(v8_hide_options), 0644));
+    add_option(plan, "--require", folder, "wick-hide-options.cjs");
     add_option(plan, "--logfile", folder, "code.log");
     launch_plan_insert_argument(plan, 1, "--log-function-events");
     add_option(plan, "--trace-event-file-pattern", folder, "${rotation}-${pid}-trace.json");
