@@ -13,6 +13,7 @@
 
 enum {
     MAX_WAKINGS = 8,
+    MAX_PREEMPTIONS = 4,
     RED_ZONE = 128,
 };
 
@@ -196,6 +197,16 @@ static void examine(struct ptrace_engine *engine, struct followed_thread *thread
     }
 }
 
+// A thread that had to wait for a CPU is found where it was woken, or where the scheduler likes to switch, which is
+// not where it spent its time. Returns how many such samples in a row may leave their weight to a later one.
+static unsigned unfair_sample_limit(const struct followed_thread *thread, const struct capture *capture) {
+    if (capture->schedule.turns == thread->schedule.turns)
+        return 0;
+    if (capture->stopped.was_waiting)
+        return MAX_WAKINGS;
+    return syscall_invites_preemption(capture->stopped.syscall) ? MAX_PREEMPTIONS : 0;
+}
+
 static void post_run(struct ptrace_engine *engine, struct followed_thread *thread, const struct live_walk *walk,
                      const struct capture *capture) {
     struct raw_sample sample = new_sample(thread);
@@ -206,11 +217,9 @@ static void post_run(struct ptrace_engine *engine, struct followed_thread *threa
         sample.frames = walk->frames;
         sample.frame_count = walk->frame_count;
     }
-    // A thread that was woken and then waited for a CPU is found in its wait, which is not where it spent its time.
-    bool is_waking = capture->stopped.was_waiting && capture->schedule.turns != thread->schedule.turns;
-    if (!is_waking || ++thread->wakings > MAX_WAKINGS) {
+    if (++thread->passed_over > unfair_sample_limit(thread, capture)) {
         uint64_t period = (uint64_t)engine->period_ns;
-        thread->wakings = 0;
+        thread->passed_over = 0;
         thread->cpu_due_ns = MAX(thread->cpu_due_ns + period, capture->schedule.cpu_ns);
         post(engine, &sample, KIND_CPU, take_since(&thread->counted_cpu_ns, capture->schedule.cpu_ns));
     }

@@ -32,9 +32,9 @@ struct followed_thread {
 
     // How much of its CPU, run-queue and wall time samples stand for so far.
     uint64_t counted_cpu_ns, counted_queued_ns, counted_wall_ns;
-    uint64_t cpu_due_ns; // the CPU time at which its next sample is due
-    unsigned put_off;    // samples in a row that were given up until the mappings are known
-    unsigned wakings;    // samples in a row that found it just woken
+    uint64_t cpu_due_ns;  // the CPU time at which its next sample is due
+    unsigned put_off;     // samples in a row that were given up until the mappings are known
+    unsigned passed_over; // samples in a row that found it at an unfair place
 
     // Its stack when it was last seen asleep, good until it has another turn or the process another view.
     uint64_t sleep_turns, sleep_view;

@@ -13,3 +13,7 @@ enum wait_reason wait_reason_of_syscall(long number) {
         return WAITING_POLL;
     return syscall_awaits_child(number) ? WAITING_CHILD : WAITING_OTHER;
 }
+
+bool syscall_invites_preemption(long number) {
+    return number == __NR_clock_gettime || number == __NR_getrusage || number == __NR_times;
+}
