@@ -8,6 +8,8 @@ export default [
   { ignores: ["tests/programs/node/{events,tiers}.js"] },
   js.configs.recommended,
   {
+    // A workload stores results that nothing reads, so that the compiler cannot drop the work.
+    rules: { "no-unused-vars": ["error", { varsIgnorePattern: "^(sink|last)$" }] },
     languageOptions: {
       sourceType: "commonjs",
       globals: Object.fromEntries(nodeGlobals.map((name) => [name, "readonly"])),

@@ -18,7 +18,8 @@
 enum {
     BLOCK_BYTES = 128 << 10,
     SNIFFED_BYTES = 64,
-    MOST_WRAPPINGS = 3
+    MOST_WRAPPINGS = 3,
+    LEAST_BYTES_FOR_A_THREAD = 1 << 20
 };
 
 static void end_stream(struct input *input, struct error *error) {
@@ -112,6 +113,9 @@ static void unwrap(struct input *input) {
         input->bytes_read = 0;
         input->path = NULL;
     }
+    bool is_wrapped_file = input->file_size && !input->path;
+    if (input->stream && is_wrapped_file && input->file_size >= LEAST_BYTES_FOR_A_THREAD)
+        input->stream = stream_read_ahead(input->stream);
     str_take_prefix(&input->window, "\xef\xbb\xbf");
 }
 

@@ -16,3 +16,6 @@ struct stream *stream_gunzip(struct str held, struct stream *source);
 struct stream *stream_unzstd(struct str held, struct stream *source);
 // `encoding` is an iconv name. The result is UTF-8.
 struct stream *stream_recode(struct str held, struct stream *source, const char *encoding);
+
+// Reads `source`, which it owns, on another thread. `source` must never block for long, since freeing waits for it.
+struct stream *stream_read_ahead(struct stream *source);

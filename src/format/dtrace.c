@@ -63,8 +63,9 @@ static frame_id add_frame(struct stack_reader *reader, struct str text) {
 static bool is_banner(struct str text) {
     struct str rest = text;
     uint64_t number = 0;
-    bool is_probe_line = str_to_u64(str_take_word(&rest), &number) && str_to_u64(str_take_word(&rest), &number) &&
-                         str_contains(rest, ":");
+    struct str cpu = str_take_word(&rest);
+    struct str probe = str_take_word(&rest);
+    bool is_probe_line = str_to_u64(cpu, &number) && str_to_u64(probe, &number) && str_contains(rest, ":");
     return is_probe_line || str_ends_with(text, "FUNCTION:NAME") || str_starts_with(text, "dtrace: ") ||
            text.data[0] == '#';
 }

@@ -1,6 +1,7 @@
 """The line-based formats, clean and as people's tools leave them."""
 
 import gzip
+import hashlib
 import subprocess
 
 import pytest
@@ -68,6 +69,19 @@ def test_a_cut_gzip_file_gives_its_whole_lines():
     result = wick("fold", stdin=packed[: len(packed) // 2])
     assert "cut" in result.stderr
     assert {line.split()[1] for line in result.stdout.splitlines()} == {"1000"}
+
+
+def test_a_large_compressed_file_reads_whole_cut_or_damaged(tmp_path):
+    lines = (f"main;{hashlib.sha256(bytes(str(n), 'ascii')).hexdigest()} 2\n" for n in range(50_000))
+    packed = gzip.compress("".join(lines).encode(), 1)
+    assert len(packed) > 1.5e6
+    path = tmp_path / "large.gz"
+    path.write_bytes(packed)
+    assert wick_json("info", path)["kinds"]["cpu"]["samples"] == 100_000
+    path.write_bytes(packed[:-1000])
+    assert "cut" in wick("info", path).stderr
+    path.write_bytes(packed[:-8] + bytes(8))
+    assert "damaged gzip" in wick("info", path, status=1).stderr
 
 
 def test_unreadable_lines_are_counted():

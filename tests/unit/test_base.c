@@ -39,7 +39,7 @@ static void the_scanners_agree_at_every_offset(void **state) {
     for (size_t end = 1; end < sizeof(text); end++) {
         for (size_t i = 0; i < sizeof(text); i++)
             text[i] = "\tab\n"[i % 4];
-        memcpy(text + end - 1, "\n\n", 2);
+        text[end - 1] = text[end] = '\n';
         assert_int_equal(scanner_best()->end_of_tabbed_lines((struct str){text, sizeof(text)}),
                          scanner_portable.end_of_tabbed_lines((struct str){text, sizeof(text)}));
         assert_int_equal(scanner_best()->hash(text, end, 1), scanner_portable.hash(text, end, 1));

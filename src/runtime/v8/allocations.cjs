@@ -12,7 +12,7 @@ const now = process.hrtime.bigint;
 const later = setTimeout;
 
 const escape = (text) =>
-  text.replace(/[\\,"\0-\x1f]/g, (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`);
+  text.replace(/[\\,"]|[^ -\uffff]/g, (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`);
 
 function describe(profile, tid, urls) {
   const counts = new Map();

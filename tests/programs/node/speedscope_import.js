@@ -15,7 +15,9 @@ const bundle = (start) => fs.readdirSync(release).find((name) => name.startsWith
 const load = (start) => vm.runInContext(fs.readFileSync(`${release}/${bundle(start)}`, 'utf8'), page);
 try {
   load('speedscope.');
-} catch {}
+} catch {
+  // The page needs a browser to start, but its modules are registered by then.
+}
 load('import.');
 
 const { modules } = page.parcelRequire;
