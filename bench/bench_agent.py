@@ -96,8 +96,8 @@ def compare(
             "wick": partial(cost, service, partial(wick, service, RATE * SPEED_UP), 0.7),
             **{peer: partial(cost, service, profiler, 0.7) for peer, (profiler, _) in peers.items()},
         }
-        interleave(rivals, runs=1)  # a profiler's first start makes the JVM compile again
         own, recorded = own_time(service)
+        interleave(rivals, runs=1)  # JFR's first start makes the JVM compile much again
         runs = interleave(rivals)
     loss = [run[0] / SPEED_UP for run in runs["wick"]]
     total = statistics.median(loss) + statistics.median(own)
