@@ -24,7 +24,7 @@ def time_ratio(command: Command) -> float:
 def compare(program: Path, workload: str) -> None:
     folder = program.parent
     peer = async_profiler("").split(":", 1)[1].split("=")[0]
-    record = [WICK, "record", "-q", "--no-events", "-o", folder / "memory.wick", "-e"]
+    record: Command = [WICK, "record", "-q", "--no-events", "-o", folder / "memory.wick", "-e"]
     prefixes: dict[str, Command] = {
         "alone": [],
         "wick -e alloc": [*record, "alloc", "--"],

@@ -16,7 +16,13 @@ SOURCES = PROGRAMS / "go"
 WORKER = os.environ.get("PYTEST_XDIST_WORKER", "alone")
 # The one on the path, and the distribution's, which is usually years older.
 COMPILERS = sorted({os.path.realpath(go) for go in (shutil.which("go"), "/usr/bin/go") if go and os.path.exists(go)})
-with_each_compiler = pytest.mark.parametrize("go", COMPILERS, ids=lambda path: path.split("/")[-3])
+with_each_compiler = pytest.mark.parametrize(
+    "go",
+    [
+        pytest.param(go, id=go.split("/")[-3], marks=[] if go == COMPILERS[-1] else pytest.mark.matrix)
+        for go in COMPILERS
+    ],
+)
 
 
 @functools.cache
