@@ -15,4 +15,7 @@ pip_install --no-deps chdb-core==26.9.0 # its dependencies are for data frames o
 mkdir -p "$TOOLS/bin" "$TOOLS/pyroscope-node"
 cp tests/programs/fleet/node-service/package{,-lock}.json "$TOOLS/pyroscope-node/"
 npm ci --prefix "$TOOLS/pyroscope-node" --ignore-scripts --no-audit --no-fund --silent
-go build -C tests/programs/fleet/pyroscope-client -buildvcs=false -o "$TOOLS/bin/pyroscope-client" .
+# From 1.21 on, Go fetches the newer toolchain that the client asks for.
+if dpkg --compare-versions "$(go env GOVERSION | sed 's/^go//')" ge 1.21; then
+    go build -C tests/programs/fleet/pyroscope-client -buildvcs=false -o "$TOOLS/bin/pyroscope-client" .
+fi

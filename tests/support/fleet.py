@@ -4,6 +4,8 @@ import itertools
 import json
 import subprocess
 
+import pytest
+
 from support.wick import ROOT, TOOLS, fold
 
 PROGRAMS = ROOT / "tests" / "programs" / "fleet"
@@ -20,8 +22,11 @@ def counts(source, *selection, **options):
 
 def pyroscope_call(server, method, **request):
     """One call with Pyroscope's generated Go client; a failure raises with its code and message."""
+    client = TOOLS / "bin" / "pyroscope-client"
+    if not client.exists():
+        pytest.skip("building Pyroscope's client needs Go 1.21 or later")
     result = subprocess.run(
-        [TOOLS / "bin" / "pyroscope-client", server.url, method],
+        [client, server.url, method],
         input=json.dumps(request),
         capture_output=True,
         text=True,
