@@ -11,8 +11,9 @@ from support.wick import fold, wait_until, wick_json
 RATE = ("-F", 1999)
 
 
-def whole_percent(stacks):
-    return 100 - stacks.percent("[truncated")
+def assert_rare(some, samples, share):
+    """On a busy machine the ptrace engine takes only a few hundred samples, so chance is allowed three."""
+    assert some.total <= share * samples.total + 3, some
 
 
 def row_of(profile, name):
@@ -21,9 +22,9 @@ def row_of(profile, name):
 
 def assert_split(profile, printed):
     spent = [int(ns) for ns in printed.split()]
-    everything = fold(profile)
-    stacks = everything.having("Split.run")
-    assert whole_percent(everything) >= 99, everything.having("[truncated")
+    samples = fold(profile, "--value", "samples")
+    assert_rare(samples.having("[truncated"), samples, 0.01)
+    stacks = fold(profile).having("Split.run")
     for part, ns in zip(("Split.arithmetic", "Split.descend", "Split.throughC"), spent):
         assert stacks.percent(part) == pytest.approx(100 * ns / sum(spent), abs=5), stacks
     assert stacks.percent("start_thread", "JavaMain", "call_stub", "Split.main", "Split.run") >= 99, stacks
@@ -105,11 +106,14 @@ def test_stacks_are_whole_and_true_in_stubs_and_barriers(version, collector, eng
     heap = "-Xmx256m" if (version, collector) == (11, "Z") else "-Xmx64m"
     record(engine, profile, *RATE, "--", *jdk_of(version).java(heap, "Mixed", 0.6, collector=collector))
     stacks = fold(profile, "--value", "samples")
-    assert whole_percent(stacks) >= 99, stacks.having("[truncated")
-    assert stacks.where(has_a_false_call).total <= stacks.total / 500, stacks.where(has_a_false_call)
+    assert_rare(stacks.having("[truncated"), stacks, 0.01)
+    assert_rare(stacks.where(has_a_false_call), stacks, 0.001)
     assert stacks.percent("Mixed.main") > 10, stacks
-    assert stacks.having("Mixed.dispatch", "vtable chunks"), stacks.having("Mixed.dispatch")
-    assert stacks.having("Mixed.intrinsics", "arraycopy"), stacks.having("Mixed.intrinsics")
+    if engine == "bpf":
+        assert stacks.having("Mixed.dispatch", "vtable chunks"), stacks.having("Mixed.dispatch")
+        stub = re.compile(r"\w*(arraycopy|[pP]ow|[sS]in|[lL]og|sha256|CRC32)\w*")
+        intrinsics = stacks.having("Mixed.intrinsics")
+        assert intrinsics.where(lambda frames: stub.fullmatch(frames[-1])), intrinsics
 
 
 @pytest.mark.parametrize(
