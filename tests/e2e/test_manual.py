@@ -74,7 +74,7 @@ def runnable_lines(page):
     has_recording = True
     for line in shell_lines(page):
         command = line.split("  #")[0].strip()
-        is_runnable = command.startswith("wick ") and not NEEDS_THE_WORLD.search(command)
+        is_runnable = command.startswith(("wick ", "javac ")) and not NEEDS_THE_WORLD.search(command)
         if "wick record" in command and ("-p " not in command or command.endswith("&")):
             has_recording = is_runnable
         if is_runnable and (has_recording or "profile.wick" not in command):
