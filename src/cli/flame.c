@@ -27,6 +27,25 @@ static struct error *parse_least_width(struct flame_settings *settings) {
     return NULL;
 }
 
+// flamegraph.pl takes a flag's first letters, and its own examples say --color=java for --colors.
+static struct error *take_palette_from_colors(struct flame_settings *settings) {
+    size_t kept = 0;
+    VECTOR_FOR_EACH(color, &settings->colors) {
+        struct str names = STR(PALETTE_NAMES);
+        bool is_palette = false;
+        while (names.length && !is_palette)
+            is_palette = str_is(str_take_until(&names, '|'), *color);
+        if (is_palette)
+            settings->svg.palette = *color;
+        else if (strchr(*color, '='))
+            settings->colors.items[kept++] = *color;
+        else
+            return error_usage("--color: '%s' is neither REGEX=COLOR nor one of " PALETTE_NAMES, *color);
+    }
+    settings->colors.count = kept;
+    return NULL;
+}
+
 // NO_KIND unless the profile is a folded file of two columns, and the second is being drawn.
 static kind_id before_column(const struct loaded *loaded) {
     const struct profile *profile = loaded->profile;
@@ -84,6 +103,7 @@ static struct error *draw_page(struct flame_settings *settings, const struct loa
 static struct error *run_flame(void *raw_settings, struct invocation *invocation) {
     struct flame_settings *settings = raw_settings;
     TRY(parse_least_width(settings));
+    TRY(take_palette_from_colors(settings));
     const char *path = settings->output ? settings->output : isatty(STDOUT_FILENO) ? "flame.html" : "-";
     bool is_page = str_ends_with(str_from(path), ".html") || str_ends_with(str_from(path), ".htm");
     if (!is_page && !str_ends_with(str_from(path), ".svg") && strcmp(path, "-") != 0 &&

@@ -87,6 +87,14 @@ static struct error *apply_times(const struct selection *selection, const struct
     return NULL;
 }
 
+// A recording of something that never happened is an answer, and a reader may pass over the kinds that -e leaves out.
+static bool holds_nothing(const struct profile *profile, const struct selection *selection) {
+    const char *format = profile_metadata(profile, "format");
+    bool is_imported = *format && strcmp(format, "wick") != 0;
+    return !profile->samples.count &&
+           (!profile->kinds.count || (is_imported && !selection->event && !profile->events.count));
+}
+
 static struct error *read_and_narrow(const struct load_request *request, struct loaded *loaded) {
     const struct selection *selection = request->selection;
     CLEANUP(interner_free) struct interner seen_chunks = {0};
@@ -97,7 +105,7 @@ static struct error *read_and_narrow(const struct load_request *request, struct 
     TRY(read_sources(request, &options, false, loaded->profile, &count));
     loaded->origin = options.has_time_range ? loaded->origin : loaded->profile->start;
     bool read_everything = count == request->source_count && !options.has_time_range;
-    if (read_everything && !request->may_be_empty && !loaded->profile->samples.count && !loaded->profile->kinds.count)
+    if (read_everything && !request->may_be_empty && holds_nothing(loaded->profile, selection))
         return error_new("%s holds no samples", loaded->title);
     if (count && selection_has_times(selection))
         TRY(apply_times(selection, &options, loaded));

@@ -147,6 +147,7 @@ static enum confidence austin_detect(struct str head) {
     };
     if (str_starts_with(head, "MOJ") && head.length > 3 && head.data[3] < ' ')
         return DETECT_CERTAIN;
+    head = str_trim(head);
     for (size_t lines = 0; head.length && lines < MOST_LINES_ABOVE; lines++) {
         struct str line = str_trim(text_take_line(&head));
         struct str pid;

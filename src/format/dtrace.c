@@ -90,13 +90,18 @@ static struct error *dtrace_read(struct input *input, const struct read_options 
     struct stack_reader reader = {profile,
                                   .has_deep_indent = str_contains(input_peek(input, DETECT_BYTES), "        ")};
     size_t stacks = 0;
+    bool has_data = false;
     for (struct str line; input_next_line(input, &line);) {
         struct str text = str_trim(line);
         size_t indent = (size_t)(text.data - line.data);
         uint64_t count = 0;
+        // Above the first frame, what a blank line follows is a title.
+        if (!text.length && !has_data)
+            reader.frames.count = 0;
         if (!text.length || is_banner(text) || (input->line_is_unended && input->ended_early))
             continue;
-        if (str_to_u64(text, &count)) {
+        has_data |= is_surely_frame(text) || (indent && str_to_u64(text, &count));
+        if (has_data && str_to_u64(text, &count)) {
             add_stack(&reader, count);
             stacks++;
         } else if (!indent && !is_surely_frame(text)) {
@@ -116,6 +121,11 @@ static struct error *dtrace_read(struct input *input, const struct read_options 
     return stacks ? NULL : error_new("there are no samples: no stack is followed by its count");
 }
 
+static bool is_folded_line(struct str text) {
+    uint64_t count = 0;
+    return str_contains(text, ";") || str_to_u64(str_take_last_word(&text), &count);
+}
+
 static enum confidence dtrace_detect(struct str head) {
     enum {
         MOST_LINES = 2000
@@ -131,7 +141,7 @@ static enum confidence dtrace_detect(struct str head) {
             return DETECT_CERTAIN;
         if (str_to_u64(text, &count))
             counts++;
-        else if (text.length && (is_space(line.data[0]) || !str_contains(text, ";")) && is_surely_frame(text))
+        else if (text.length && (is_space(line.data[0]) || !is_folded_line(text)) && is_surely_frame(text))
             frames++;
         else
             others += text.length && !is_space(line.data[0]);

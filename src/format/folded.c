@@ -99,17 +99,37 @@ static bool has_two_columns(struct str head) {
     return stacks.entries.count > 0;
 }
 
-static bool is_root_of_a_line(struct str name, struct str lines) {
+// Whether a deeper stack starts at `name`, or at a root that has several words as `name` does.
+static bool resembles_a_root(struct str name, struct str lines) {
     while (lines.length) {
         struct str line = str_trim(text_take_line(&lines));
-        if (str_equal(str_head(line, name.length), name) && str_starts_with(str_skip(line, name.length), ";"))
+        struct str root = str_head(line, str_find_char(line, ';'));
+        if (root.length < line.length &&
+            (str_equal(root, name) || (str_contains(root, " ") && str_contains(name, " "))))
             return true;
     }
     return false;
 }
 
-// A title such as "Checkout, run 3" parses as a stack of one frame. Above the first real stack, such a line is a title
-// if it has several words, or a blank line under it, and is the root of nothing else. Returns the title's length.
+// A blank line under a line sets it apart, unless the next line has one too.
+static bool is_set_apart(struct str below) {
+    if (str_trim(text_take_line(&below)).length)
+        return false;
+    below = str_trim(below);
+    text_take_line(&below);
+    return !below.length || str_trim(text_take_line(&below)).length;
+}
+
+// "Checkout, run 3" parses as a stack of one frame, and so does "(garbage collector) 3".
+static bool is_title(struct str text, struct str below) {
+    if (!text.length || strchr(")]>", text.data[text.length - 1]) || str_contains(text, "::"))
+        return false;
+    if (str_contains(text, ";"))
+        return str_find(text, "; ") == str_find_char(text, ';') && is_set_apart(below);
+    return (str_contains(text, " ") || is_set_apart(below)) && !resembles_a_root(text, below);
+}
+
+// The length of the lines above the first real stack, as far as the last title among them that ends in a number.
 static size_t title_length(struct str head, uint64_t *line_count) {
     enum {
         MOST_TITLE_LINES = 8
@@ -120,9 +140,7 @@ static size_t title_length(struct str head, uint64_t *line_count) {
         struct folded_line line;
         if (!parse_line(text_take_line(&rest), &line))
             continue;
-        struct str ahead = rest;
-        bool looks_like_title = str_contains(line.stack, " ") || !str_trim(text_take_line(&ahead)).length;
-        if (str_contains(line.stack, ";") || !looks_like_title || is_root_of_a_line(line.stack, rest))
+        if (!is_title(line.stack, rest))
             break;
         length = (size_t)(rest.data - head.data);
         *line_count = number;

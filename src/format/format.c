@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "base/terminal.h"
+
 extern const struct format format_wick;
 extern const struct format format_jfr;
 extern const struct format format_perf_data;
@@ -70,7 +72,7 @@ static struct error *refuse(struct input *input) {
     return error_new("unknown format: this is not a profile that wick reads; `wick help formats` lists them");
 }
 
-static void report_losses(struct input *input) {
+static void report_losses(const struct format *format, struct input *input) {
     if (input->bad_lines == 1)
         input_warn(input, "skipped 1 unreadable line, line %" PRIu64, input->first_bad_line);
     else if (input->bad_lines)
@@ -78,6 +80,11 @@ static void report_losses(struct input *input) {
                    input->first_bad_line);
     if (input->ended_early && !input->warning_count)
         input_warn(input, "the compressed data is cut short; read the whole records before the cut");
+    // The lines of the other formats end in a count. The file may as well be whole, so this is not held against it.
+    bool shows_a_cut = format == &format_perf_script || format == &format_jstack || format == &format_callgrind;
+    if (input->line_is_unended && input->line_number > 1 && !shows_a_cut && !input->warning_count && !input->is_quiet)
+        log_message("%s: line %" PRIu64 " has no line break; if the file is cut there, its last count is too small",
+                    input->name, input->line_number);
 }
 
 static struct error *read_unnamed(const struct format *format, struct input *input, const struct read_options *options,
@@ -90,7 +97,7 @@ static struct error *read_unnamed(const struct format *format, struct input *inp
         return error_new("wick writes %s but does not read it", format->name);
     struct error *error = format->read(input, options, profile);
     TRY(error_first(TAKE(input->error), error));
-    report_losses(input);
+    report_losses(format, input);
     profile_set_metadata(profile, "format", format->name);
     return NULL;
 }

@@ -65,6 +65,8 @@ struct str json_skip_even_if_cut(struct json_reader *json) {
 }
 
 struct error *json_profile_finish(struct input *input, const struct json_reader *json, bool has_samples) {
+    if (!json->expected && starts_document(str_trim(str_between(json->at, json->end))))
+        input_warn(input, "left out a second JSON document; give each profile as a file of its own");
     if (!json->is_cut)
         return json_error(json);
     if (!has_samples)

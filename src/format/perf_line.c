@@ -102,6 +102,7 @@ static void parse_period_and_event(struct str rest, struct perf_header *header) 
 
 bool perf_parse_timed_header(struct str line, struct perf_header *header) {
     const char *end = line.data + line.length;
+    bool found = false;
     for (const char *colon = line.data; (colon = memchr(colon, ':', (size_t)(end - colon))); colon++) {
         int64_t time = 0;
         const char *start = colon + 1 == end || is_space(colon[1]) ? parse_time(line.data, colon, &time) : NULL;
@@ -110,9 +111,12 @@ bool perf_parse_timed_header(struct str line, struct perf_header *header) {
         *header = (struct perf_header){str_between(line.data, start), .has_time = true, .time = time};
         header->time_is_padded = str_ends_with(header->task, "  ");
         parse_period_and_event(str_between(colon + 1, end), header);
-        return true;
+        found = true;
+        // perf prints six decimals or nine. With fewer, this may be part of a thread's name, as in "job 1.5: run".
+        if (header->event.length || colon - start > 7)
+            break;
     }
-    return false;
+    return found;
 }
 
 static bool is_address(struct word word) {

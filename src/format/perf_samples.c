@@ -128,6 +128,28 @@ size_t perf_samples_close_with_chain(struct perf_samples *samples, struct str ch
     return lines;
 }
 
+// Whether all the thread's chains so far start at one frame that calls others.
+static bool thread_has_one_root(const struct perf_samples *samples) {
+    const struct profile *profile = samples->profile;
+    stack_id root = ROOT_STACK;
+    bool calls_others = false;
+    for (stack_id id = 1; id < profile->stacks.count; id++) {
+        stack_id parent = profile->stacks.items[id].parent;
+        if (parent == samples->sample.stack && root != ROOT_STACK)
+            return false;
+        calls_others |= root != ROOT_STACK && parent == root;
+        root = parent == samples->sample.stack ? id : root;
+    }
+    return calls_others;
+}
+
+// Where a thread starts, or where perf's own walk gave up.
+static bool is_natural_root(const struct profile *profile, const struct frame *frame) {
+    struct str name = profile_string(profile, frame->name);
+    return frame->role == ROLE_UNNAMED || str_ends_with(name, "main") || str_contains(name, "start") ||
+           str_contains(name, "clone") || str_contains(name, "thread");
+}
+
 bool perf_samples_lacks_root(const struct perf_samples *samples) {
     const struct profile *profile = samples->profile;
     const struct frame *outermost = &profile->frames.items[vector_last(&samples->frames)];
@@ -140,7 +162,7 @@ bool perf_samples_lacks_root(const struct perf_samples *samples) {
             return false;
         has_been_called = true;
     }
-    return has_been_called;
+    return has_been_called || (!is_natural_root(profile, outermost) && thread_has_one_root(samples));
 }
 
 void perf_samples_free(struct perf_samples *samples) {

@@ -28,6 +28,7 @@ void perf_samples_close(struct perf_samples *samples);
 // Closes the open sample with a whole call chain, each line of which ends in a line feed, and returns how many lines
 // it has. If one is not a row, it does nothing and returns 0.
 size_t perf_samples_close_with_chain(struct perf_samples *samples, struct str chain);
-// Whether the open sample's outermost frame has so far only been seen with a caller, as it would after a cut.
+// Whether the open sample's outermost frame is what a cut would leave: one that has so far only been seen with a
+// caller, or a new one in a thread whose chains all start at another.
 bool perf_samples_lacks_root(const struct perf_samples *samples);
 void perf_samples_free(struct perf_samples *samples);

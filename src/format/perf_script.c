@@ -137,7 +137,8 @@ static void read_line(struct perf_reader *reader, struct str line) {
         return;
     if (!line.length || (is_space(line.data[0]) && !str_trim(line).length)) {
         close_record(reader);
-    } else if (line.data[0] != '\t' && !str_starts_with(line, "# ") && perf_parse_timed_header(line, &header)) {
+    } else if (line.data[0] != '\t' && perf_parse_timed_header(line, &header) &&
+               (header.event.length || !str_starts_with(line, "# "))) {
         close_record(reader);
         open_record(reader, &header);
     } else if (line.data[0] == '#' || str_starts_with(line, "PERF_RECORD_")) {
@@ -171,20 +172,27 @@ static bool take_whole_chain(struct perf_reader *reader, struct str *lines) {
     return true;
 }
 
+static bool last_row_is_cut(const struct perf_reader *reader, struct str line) {
+    struct perf_row row;
+    // With no row before it to show otherwise, the layout is taken to be the usual one.
+    bool is_first_row = !reader->records && reader->samples.frames.count == 1;
+    if (reader->rows_have_modules || is_first_row)
+        return !perf_parse_row(line, &row) || !row.module.length;
+    return !str_trim(line).length;
+}
+
 // The last record may only lack its blank line, or it may have lost its callers.
 static bool last_record_is_cut(const struct perf_reader *reader, struct str unended_line) {
     const struct input *input = reader->input;
     if (reader->state == IN_CHAIN) {
-        bool row_is_cut = input->line_is_unended &&
-                          (reader->rows_have_modules ? !str_ends_with(str_trim(unended_line), ")")
-                                                     : reader->records > 0 && !str_trim(unended_line).length);
-        return input->ended_early || row_is_cut || perf_samples_lacks_root(&reader->samples);
+        return input->ended_early || (input->line_is_unended && last_row_is_cut(reader, unended_line)) ||
+               perf_samples_lacks_root(&reader->samples);
     }
     if (reader->state == AFTER_HEADER && reader->samples.frames.count)
         return input->line_is_unended &&
                (input->ended_early || (reader->samples.profile->frames.count > 2 && !str_ends_with(unended_line, ")")));
     if (reader->state == AFTER_HEADER)
-        return reader->records && (input->line_is_unended || !reader->records_without_chain);
+        return input->line_is_unended || (reader->records && !reader->records_without_chain);
     return reader->state == UNCONFIRMED && input->line_is_unended;
 }
 
@@ -206,7 +214,10 @@ static struct error *read_lines(struct perf_reader *reader) {
             return error_limit("line %" PRIu64 ": a stack's depth is past the limit of %d frames", input->line_number,
                                LIMIT_STACK_DEPTH);
     }
-    if (last_record_is_cut(reader, buffer_str(&unended_line)))
+    bool is_cut = last_record_is_cut(reader, buffer_str(&unended_line));
+    if (is_cut && !reader->records)
+        return error_new("the file is cut at line %" PRIu64 ", before its first whole sample", input->line_number);
+    if (is_cut)
         input_warn(input,
                    "the file is cut at line %" PRIu64 "; left out the last record and read the %" PRIu64 " before it",
                    input->line_number, reader->records);

@@ -37,6 +37,17 @@ static size_t operator_length(struct str text) {
     return text.length - rest.length;
 }
 
+// Whether the text after a group in parentheses shows that the group is no parameter list, as in a path or in
+// "decltype(auto) f".
+static bool continues_name(struct str after) {
+    static const char *const qualifiers[] = {" const", " volatile", " noexcept", " &", " [", " ("};
+    for (size_t i = 0; i < ARRAY_SIZE(qualifiers); i++) {
+        if (str_starts_with(after, qualifiers[i]))
+            return false;
+    }
+    return str_starts_with(after, " ") || str_starts_with(after, "/");
+}
+
 void symbol_add_without_parameters(struct buffer *out, struct str symbol) {
     if (str_find_char(symbol, '(') == STR_NOT_FOUND) {
         buffer_add_str(out, symbol);
@@ -54,7 +65,8 @@ void symbol_add_without_parameters(struct buffer *out, struct str symbol) {
             kept = group_length(rest);
             struct str after = str_skip(rest, kept);
             char previous = rest.data == symbol.data ? ':' : rest.data[-1];
-            bool is_part_of_name = previous == ':' || previous == '.' || (previous == ' ' && after.length);
+            bool is_part_of_name =
+                previous == ':' || previous == '.' || (previous == ' ' && after.length) || continues_name(after);
             str_take_prefix(&after, " const");
             if (kept && !is_part_of_name && str_starts_with(after, "::")) {
                 // A lambda or local class inside the function.

@@ -143,3 +143,17 @@ def test_times_may_be_absolute_or_of_the_day():
     in_utc = wick("events", path, "--since", time_of_day, env={**os.environ, "TZ": "UTC"}).stdout
     assert len(in_utc.splitlines()) == len(events(path, "--since", last["time"])) < len(events(path))
     assert {event["type"] for event in events(path, "--type", "exit")} == {"exit"}
+
+
+def test_color_names_a_palette_as_in_flamegraph_pl():
+    def draw(*flags, status=0):
+        return wick("flame", *flags, stdin=STACKS, status=status).stdout
+
+    assert draw("--color=io") == draw("--colors=io") != draw()
+    draw("--color=mauve", status=2)
+
+
+def test_a_json_profile_without_samples_or_with_a_second_one_says_so():
+    nodes = '{"nodes": [{"id": 1, "callFrame": {"functionName": "f"}}], '
+    assert "no samples" in wick("top", stdin=nodes + '"samples": []}', status=1).stderr
+    assert "second JSON document" in wick("top", stdin=(nodes + '"samples": [1]}\n') * 2).stderr

@@ -36,6 +36,8 @@ SAVINGS = {
     "blank lines above": lambda text: f"\n\n{text}".encode(),
     "title": lambda text: f"Profile of the shop\n\n{text}".encode(),
     "title that ends in a number": lambda text: f"Shop, run 3\n{text}".encode(),
+    "title with semicolons": lambda text: f"Shop; final; 2024\n\n{text}".encode(),
+    "indented title": lambda text: f"    The shop\n\n{text}".encode(),
     "no last line feed": lambda text: text.rstrip("\n").encode(),
     "blanks at line ends": lambda text: text.replace("\n", "  \n").encode(),
     "tabs as spaces": lambda text: text.expandtabs().encode(),
@@ -62,6 +64,49 @@ def test_no_cut_of_perf_text_makes_a_false_stack():
     text = PERF + PERF[PERF.index("shop  4100") :]
     for length in range(len(PERF), len(text), 11):
         assert set(fold(stdin=text[:length])) == whole, repr(text[length - 40 : length])
+
+
+@pytest.mark.parametrize(
+    "last", ["cycles", "cycles:\n\t1a00 lea", "cycles:\n\t1a00 f(int)", "cycles:\n\t1a00 f (/a)\n\t"]
+)
+def test_perf_text_that_is_cut_in_its_first_record_is_refused(last):
+    assert "cut" in wick("fold", stdin=f"app 7 1.000000: 5 {last}", status=1).stderr
+
+
+@pytest.mark.parametrize(("outermost", "is_whole"), [("main", True), ("start_thread", True), ("parse", False)])
+def test_a_last_perf_record_needs_no_blank_line_but_a_root(outermost, is_whole):
+    record = "app 7 1.000000: cycles:\n\t1a00 read (/a)\n\t1b00 {} (/a)\n"
+    result = wick("fold", stdin=record.format("main") + "\n" + record.format(outermost))
+    assert fold(stdin=result.stdout).total == 1 + is_whole
+    assert ("cut" in result.stderr) != is_whole
+
+
+@pytest.mark.parametrize("name", ["shop.folded", "shop.dtrace", "shop.austin"])
+def test_a_count_that_may_be_cut_is_pointed_out(name):
+    text = (FIXTURES / name).read_text()
+    assert wick("fold", stdin=text).stderr == ""
+    assert "no line break" in wick("fold", stdin=text.rstrip()).stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(garbage collector) 3\nmain;f 2\n",
+        "<module> (a.py:3) 5\n<module> (a.py:4);f (a.py:1) 2\n",
+        "Socket Thread 3\nWeb Content;f 2\n",
+        "idle 3\n\nmain;f 2\n\nmain;g 1\n",
+        "".join(f"libc`f{n} 3\n" for n in range(9)),
+    ],
+)
+def test_a_stack_of_one_frame_is_no_title(text):
+    result = wick("fold", stdin=text)
+    assert (result.stdout, result.stderr) == (text.replace("\n\n", "\n"), "")
+
+
+@pytest.mark.parametrize("thread", ["job 1.5: run", "# 2"])
+def test_a_thread_name_that_looks_like_a_time_or_a_comment(thread):
+    text = f"{thread} 7 1.000000: 5 cycles:\n\t1a00 f (/a)\n\n"
+    assert fold(stdin=text) == {(thread.replace(" ", "_"), "f"): 5}
 
 
 def test_a_cut_gzip_file_gives_its_whole_lines():
@@ -142,6 +187,8 @@ def test_stackcollapse_flags(flag, stack):
         ("net/http.(*conn).serve+0x5 (/srv/my app (2)/bin (deleted))", [], "net/http.(*conn).serve"),
         ("ns::f(int)::{lambda(int)#1}::operator()(int) const+0x5 (/a)", [], "ns::f::{lambda(int)#1}::operator()"),
         ("operator<<(std::ostream&, A<int> const&)+0x5 (/a)", [], "operator<<"),
+        ("decltype(auto) ns::call<F>(F) const &+0x5 (/a)", [], "decltype(auto) ns::call<F>"),
+        ("JS:*render /app/(shop)/page.js:1:9 (/tmp/perf-7.map)", [], "JS:*render /app/(shop)/page.js:1:9"),
         ("La/B;::f->La/C;::g (/tmp/perf-7.map)", ["--jit"], "a/B:::f_[j];a/C:::g_[i]"),
     ],
 )

@@ -45,7 +45,7 @@ export async function visit(address: string, use: (page: Page) => Promise<void>)
     if (!allowed) faults.push(`requested ${request.url()}`);
   });
   await page.goto(url.href);
-  await page.waitForSelector("html[data-ready]");
+  if (!url.pathname.endsWith(".svg")) await page.waitForSelector("html[data-ready]");
   await use(page);
   assert.deepEqual(faults, []);
   await page.close();
