@@ -237,16 +237,29 @@ struct error *recorder_set_frequency(struct recorder *recorder, unsigned frequen
     return NULL;
 }
 
+static bool has_survivors(const struct recorder *recorder) {
+    if (!recorder->released_at)
+        return false;
+    MAP_FOR_EACH(entry, &recorder->subjects) {
+        const struct subject *subject = entry->pointer;
+        if (!subject->exit_time && !target_is_gone(&subject->target))
+            return true;
+    }
+    return false;
+}
+
 void recorder_let_go(struct recorder *recorder) {
     if (!recorder->world.mappings.store)
         return;
     if (recorder->engine && !recorder->stopped_at)
         recorder->engine_type->stop(recorder->engine);
+    bool leaves_survivors = has_survivors(recorder);
     while (recorder->subjects.count)
         subjects_remove(recorder, map_next(&recorder->subjects, NULL)->pointer);
     if (recorder->engine)
         recorder->engine_type->close(TAKE(recorder->engine));
     for (size_t i = 0; i < RUNTIME_COUNT; i++) {
+        recorder->world.runtimes[i].has_survivors = leaves_survivors;
         if (runtimes[i]->end_recording)
             runtimes[i]->end_recording(&recorder->world.runtimes[i]);
     }

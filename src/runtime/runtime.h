@@ -100,6 +100,7 @@ struct runtime_recording {
     bool wants_events;
     bool has_probes;       // the engine can place probes (BPF); otherwise events must come from logs
     bool ends_first;       // it has a set length, so a launched command may run on without wick
+    bool has_survivors;    // at end_recording: the command, or something that it started, is still running
     uint64_t alloc_period; // mean bytes between allocation samples
     struct runtime_sink sink;
     void *shared; // the runtime's own, for all processes

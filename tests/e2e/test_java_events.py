@@ -92,6 +92,14 @@ def test_an_attached_jvm_reports_its_pauses(engine, tmp_path):
     assert {"type": "Full", "cause": "System.gc()"} in fields_of(found, "gc")
 
 
+def test_attaching_for_allocations_says_how_to_launch(tmp_path):
+    profile = tmp_path / "a.wick"
+    with running(*happenings(system_jdk(), tmp_path / "gc.log", "G1")) as java:
+        assert java.stdout.readline() == "ready\n"
+        result = record("ptrace", profile, "-e", "alloc", "-d", "0.2s", "-p", java.pid)
+    assert "wick record -e alloc,heap -- java" in result.stderr
+
+
 def test_a_storm_of_exceptions_loses_its_probe_and_keeps_the_others(tmp_path):
     profile = tmp_path / "storm.wick"
     with recording("bpf", profile, "--", *system_jdk().java("Storm")) as recorder:

@@ -92,6 +92,12 @@ def test_attaching_says_how_to_launch_instead(tmp_path):
     assert "wick record -e alloc,heap -- COMMAND" in result.stderr
 
 
+def test_too_few_samples_of_memory_get_a_remedy_that_applies(tmp_path):
+    result = record("ptrace", tmp_path / "a.wick", "-e", "alloc", "--", "true")
+    assert "lower --alloc-period" in result.stderr
+    assert "raise -F" not in result.stderr
+
+
 def test_a_static_program_is_explained(tmp_path):
     result = record("ptrace", tmp_path / "a.wick", "-e", "alloc", "--", build("allocate.c", "-static"))
     assert "it is static" in result.stderr

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from support.node import NODE_PROGRAMS, find_node, on_each_version, record_attached, record_launched, wait_for_a_chunk
-from support.recording import record, recording, running
+from support.recording import on_both_engines, record, recording, running
 from support.wick import events, fold, wait_until, wick_json
 
 EVENTS = NODE_PROGRAMS / "events.js"
@@ -87,6 +87,21 @@ def test_attaching_for_allocations_says_how_to_launch(tmp_path):
         assert program.stdout.readline() == "ready\n"
         result = record("ptrace", tmp_path / "a.wick", "-e", "cpu,alloc", "-d", "0.2s", "-p", program.pid, status=None)
     assert re.search(r"wick record -e alloc -- ", result.stderr), result.stderr
+
+
+@on_both_engines
+def test_node_can_start_after_a_recording_of_allocations_has_ended(engine, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    script = 'exec 3<&0; (read line <&3; "$0" -p 6*7) &'
+    with recording(engine, tmp_path / "a.wick", "-e", "alloc", "--", "sh", "-c", script, find_node()) as recorder:
+        assert recorder.wait(timeout=60) == 0
+        assert recorder.communicate("\n", timeout=60)[0] == "42\n"
+
+
+def test_a_recording_of_allocations_leaves_no_files(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    record("ptrace", tmp_path / "a.wick", "-e", "alloc", "--", "sh", "-c", '"$0" -p 1; true', find_node())
+    assert os.listdir(tmp_path) == ["a.wick"]
 
 
 def test_a_program_that_outlives_the_recording_can_still_deoptimise(tmp_path, monkeypatch):

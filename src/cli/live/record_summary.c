@@ -105,6 +105,16 @@ static void advise_on_names(struct str module, struct buffer *out) {
     add_advice(out, "most unnamed samples are in ", module, remedy);
 }
 
+static const char *remedy_for_few_samples(const struct profile *profile) {
+    struct measure measure = measure_of(profile, profile->default_kind, VALUE_WEIGHT);
+    struct str kind = str_from(measure_name(profile, measure));
+    if (str_is(kind, "alloc") || str_is(kind, "heap"))
+        return "record for longer, or lower --alloc-period";
+    if (str_is(kind, "cpu"))
+        return "record for longer, raise -F, or use -e wall for a program that mostly waits";
+    return "record for longer";
+}
+
 static double share(uint64_t part, uint64_t whole) {
     return whole ? (double)part / (double)whole : 0;
 }
@@ -117,8 +127,7 @@ static void add_quality(const struct profile *profile, const struct quality *qua
     if (lost > HIGH_LOST)
         buffer_add(out, "  samples came faster than wick could take them: lower the rate with -F\n");
     if (quality->all < FEW_SAMPLES) {
-        buffer_add(out, "  that is too few samples to trust: record for longer, raise -F, or use -e wall for a "
-                        "program that mostly waits\n");
+        buffer_printf(out, "  that is too few samples to trust: %s\n", remedy_for_few_samples(profile));
         return;
     }
     if (truncated > HIGH_TRUNCATED)

@@ -191,8 +191,12 @@ static void stop(struct engine *base) {
     engine->is_stopping = true;
     pthread_mutex_unlock(&engine->lock);
     pthread_cond_signal(&engine->stop_asked);
-    if (engine->is_ticking)
+    if (engine->is_ticking) {
         pthread_join(engine->ticker, NULL);
+        // The recorder must know of a daemon that the command started in its last moment.
+        if (engine->options.scope == SCOPE_COMMAND)
+            family_adopt_orphans(engine);
+    }
     engine->is_ticking = false;
     tracers_end(engine);
     suspension_unguard();

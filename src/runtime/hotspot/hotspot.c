@@ -72,6 +72,13 @@ static void ask_for_exact_lines(const struct vm *vm) {
                                     "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints");
 }
 
+static void warn_of_missing_allocations(const struct vm *vm) {
+    kind_set kinds = vm->recording->kinds;
+    if ((kinds_have(kinds, KIND_ALLOC) || kinds_have(kinds, KIND_HEAP)) && !vm->process->launched)
+        runtime_warn(vm->recording, "a JVM's allocations cannot be sampled by attaching; launch it instead: "
+                                    "wick record -e alloc,heap -- java ...");
+}
+
 static void publish_layout(const struct vm *vm) {
     const struct jvm *jvm = vm->state;
     struct walk_process *walk = vm->process->walk;
@@ -98,6 +105,7 @@ static enum attach_result attach(struct vm *vm, const struct vm *parent) {
         return ATTACH_RETRY;
     jvm_describe_virtual_threads(jvm);
     ask_for_exact_lines(vm);
+    warn_of_missing_allocations(vm);
     jvm->unloaded_counter = jvm_find_counter(jvm, "java.cls.unloadedClasses");
     jvm->eager_until_ns = clock_ns(CLOCK_MONOTONIC) + EAGER_NS;
     vm->is_eager = vm->process->launched;

@@ -1,5 +1,6 @@
 // CPython 3.8 to 3.15. walk/python.h says how its stacks are laid out.
 #include "base/str.h"
+#include "base/units.h"
 #include "object/object.h"
 #include "runtime/python/codes.h"
 #include "runtime/python/gc.h"
@@ -12,6 +13,10 @@ enum {
     MAX_SLOT_SEARCHES = 50
 };
 
+// Code cannot be named once it has been freed or the process has gone. That is the fate of most of what imports run,
+// and of all of a short script, so a launched interpreter's samples are read promptly at first.
+#define EAGER_NS (250 * MILLISECOND)
+
 struct python {
     struct python_image image;
     struct python_codes codes;
@@ -19,6 +24,7 @@ struct python {
     struct python_gc gc;
     struct walk_range nameless_collector;
     unsigned slot_searches;
+    int64_t eager_until_ns;
 };
 
 static enum attach_result attach(struct vm *vm, const struct vm *parent) {
@@ -41,6 +47,8 @@ static enum attach_result attach(struct vm *vm, const struct vm *parent) {
         python_describe_walk(&python.image, vm->process->walk);
         python.nameless_collector = python_gc_find_collector(&python.image);
         python.gc.has_counters = vm->process->launched;
+        python.eager_until_ns = clock_ns(CLOCK_MONOTONIC) + EAGER_NS;
+        vm->is_eager = vm->process->launched;
     }
     object_hold(python.image.object);
     snprintf(vm->description, sizeof vm->description, "CPython %s", python.image.version.text);
@@ -51,7 +59,9 @@ static enum attach_result attach(struct vm *vm, const struct vm *parent) {
 static bool refresh(struct vm *vm) {
     struct python *python = vm->state;
     struct python_layout *layout = &vm->process->walk->layout.python;
-    if (python->slot_searches++ >= MAX_SLOT_SEARCHES)
+    if (vm->is_eager)
+        vm->is_eager = clock_ns(CLOCK_MONOTONIC) < python->eager_until_ns;
+    else if (python->slot_searches++ >= MAX_SLOT_SEARCHES)
         return false;
     return python_learn_thread_slots(&python->image, layout);
 }

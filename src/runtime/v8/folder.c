@@ -213,7 +213,8 @@ void v8_folder_close(struct runtime_recording *recording) {
     if (folder->awaits_trace && folder->users.count)
         runtime_warn(recording,
                      "no gc events: on this engine Node.js writes them as it exits, and it did not exit by itself");
-    visit_files(recording, is_in_use(folder) ? remove_report : remove_file);
+    bool is_needed = is_in_use(folder) || (folder->is_inherited && recording->has_survivors);
+    visit_files(recording, is_needed ? remove_report : remove_file);
     rmdir(folder->path);
     MAP_FOR_EACH(entry, &folder->files) {
         struct log_file *file = entry->pointer;

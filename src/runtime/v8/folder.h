@@ -1,7 +1,7 @@
 // The folder that a launched Node.js reads its helper from and writes its logs to.
 //
 // Node.js fails if such a file goes missing, so unlike the launch plan's scratch folder this one outlives the recording
-// when a process that uses it does.
+// when a process that uses it, or may come to, does.
 #pragma once
 
 #include "base/vector.h"
@@ -13,6 +13,7 @@ struct v8_folder {
     uid_t uid;
     struct map files;    // being read, by inode
     VECTOR(pid_t) users; // every Node.js process that was launched
+    bool is_inherited;   // NODE_OPTIONS names it, so any of the command's processes may yet start a user
     bool awaits_trace;   // collections were asked for, and no trace of them has appeared
 };
 

@@ -45,6 +45,7 @@ static struct error *ask_for_allocations(struct runtime_recording *recording, st
     TRY(v8_folder_add_file(folder, "allocations.cjs", EMBEDDED_FILE(v8_allocations), 0644));
     AUTO_FREE char *option = xasprintf("--require \"%s/allocations.cjs\"", folder->path);
     launch_plan_prepend_env(plan, "NODE_OPTIONS", option, ' ');
+    folder->is_inherited = true;
     return NULL;
 }
 
