@@ -6,13 +6,12 @@ import json
 import statistics
 from pathlib import Path
 
-from bench.harness import DATA, ROOT, RUNS, SHARED, TOOLS, WICK, heading, measure, report
+from bench.harness import DATA, ROOT, RUNS, SHARED, WICK, heading, measure, report
 from bench.inputs import generated
+from bench.java import CONVERTER
 
 # For each repetition, the milliseconds on the clock and those of the page's thread on a CPU.
 Times = list[list[float]]
-
-CONVERTER = TOOLS / "jfr-converter" / "jfr-converter.jar"
 
 
 def time_page(page: Path, runs: int, *mode: str) -> dict[str, Times]:
