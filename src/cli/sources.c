@@ -83,7 +83,11 @@ static struct error *apply_times(const struct selection *selection, const struct
         TRY(selection_time_range(selection, profile->start, profile->end, &range));
     if (selection->since && selection->until && range.until <= range.since)
         return error_usage("--until %s is not after --since %s", selection->until, selection->since);
+    bool had_samples = profile->samples.count > 0;
     select_time_range(profile, range);
+    if (had_samples && !profile->samples.count && !profile->has_wall_clock)
+        log_message("%s does not know the time of day; only offsets from its start, such as 1.5s, can select from it",
+                    loaded->title);
     return NULL;
 }
 
@@ -125,14 +129,34 @@ void loaded_mention_other_kinds(const struct loaded *loaded, const struct select
         if (id == loaded->measure.kind || !has_samples[id])
             continue;
         if (strcmp(name, shown) == 0)
-            log_warning("left out the %s samples that are measured in %s, which cannot be added to %s", name,
-                        profile_text(profile, profile->kinds.items[id].unit),
+            log_warning("left out the %s samples that are measured in %s, which cannot be added to %s; "
+                        "--value samples adds their counts",
+                        name, profile_text(profile, profile->kinds.items[id].unit),
                         profile_text(profile, profile->kinds.items[loaded->measure.kind].unit));
         else
             buffer_printf(&others, "%s%s", others.length ? ", " : "", name);
     }
     if (others.length && !selection->event)
         log_message("showing %s and leaving out %s; choose with -e", shown, buffer_text(&others));
+}
+
+// Sources that weigh one kind in different units still agree on what a sample is.
+static void count_across_units(struct profile *profile, struct measure *measure) {
+    string_id name = profile->kinds.items[measure->kind].name;
+    size_t units = 0;
+    VECTOR_FOR_EACH(kind, &profile->kinds)
+        units += kind->name == name;
+    if (units < 2)
+        return;
+    AUTO_FREE char *text = str_copy(profile_string(profile, name));
+    kind_id counted = profile_add_kind(profile, str_from(text), STR(UNIT_SAMPLES));
+    VECTOR_FOR_EACH(sample, &profile->samples) {
+        if (sample->kind == counted || profile->kinds.items[sample->kind].name != name)
+            continue;
+        sample->kind = counted;
+        sample->weight = sample->count;
+    }
+    *measure = measure_of(profile, counted, VALUE_SAMPLES);
 }
 
 static char *title_of(const struct load_request *request) {
@@ -156,6 +180,8 @@ static struct error *load(const struct load_request *request, struct loaded *loa
     TRY(read_and_narrow(request, loaded));
     loaded->origin = loaded->origin == NO_TIME ? profile->start : loaded->origin;
     TRY(select_measure(profile, selection, &loaded->measure));
+    if (loaded->measure.kind != NO_KIND && str_is(str_from(selection->value), "samples"))
+        count_across_units(profile, &loaded->measure);
     profile->default_kind = loaded->measure.kind;
     if (!request->keeps_all_kinds)
         loaded_mention_other_kinds(loaded, selection);

@@ -157,3 +157,13 @@ def test_a_json_profile_without_samples_or_with_a_second_one_says_so():
     nodes = '{"nodes": [{"id": 1, "callFrame": {"functionName": "f"}}], '
     assert "no samples" in wick("top", stdin=nodes + '"samples": []}', status=1).stderr
     assert "second JSON document" in wick("top", stdin=(nodes + '"samples": [1]}\n') * 2).stderr
+
+
+def test_counts_add_up_across_units():
+    alone = fold(PERF, "--value", "samples")
+    for sources in (PERF, "-"), ("-", PERF):
+        assert fold(*sources, "--value", "samples", stdin="idle 0.5\n") == {**alone, ("idle",): 0.5}
+
+
+def test_a_date_cannot_select_from_a_profile_without_one():
+    assert "time of day" in wick("fold", PERF, "--since", "2026-01-31T03:00:00Z").stderr
