@@ -124,6 +124,9 @@ struct error *command_release(struct command *command) {
         return NULL;
     if (failure.while_changing_user)
         return error_errno(failure.code, "cannot change user to run %s", command->name);
+    if (failure.code == ENOENT && (!strchr(command->name, '/') || access(command->name, F_OK) == 0))
+        return error_new("cannot run %s: its interpreter is missing; check its #! line, or its dynamic linker",
+                         command->name);
     return error_errno(failure.code, "cannot run %s", command->name);
 }
 

@@ -137,6 +137,13 @@ def test_without_privileges_auto_falls_back_in_one_line(spin):
         assert fold(folder / "profile.wick").percent("_start", "main", "work") > 80
 
 
+def test_a_script_whose_interpreter_is_missing_is_not_said_to_be_missing_itself(tmp_path):
+    script = tmp_path / "script"
+    script.write_text("#!/no/such/shell\n")
+    script.chmod(0o755)
+    assert "interpreter is missing" in wick("record", "--", script, cwd=tmp_path, status=1).stderr
+
+
 @pytest.mark.parametrize(
     "arguments, status, cause",
     [

@@ -149,9 +149,10 @@ static void warn_of_refusal(struct ptrace_engine *engine, const struct followed_
         outbox_post_warning(&engine->outbox, "%s (pid %d) cannot be sampled while process %d traces it", status.name,
                             thread->files.pid, tracer);
     else
-        outbox_post_warning(&engine->outbox,
-                            "%s (pid %d) cannot be sampled: it is another user's or set-user-ID; run wick as root",
-                            status.name, thread->files.pid);
+        outbox_post_warning(
+            &engine->outbox,
+            "%s (pid %d) cannot be sampled: it is another user's, set-user-ID or not dumpable; run wick as root",
+            status.name, thread->files.pid);
 }
 
 void capture_sleeping(struct ptrace_engine *engine, struct followed_thread *thread, struct live_walk *walk) {
