@@ -119,6 +119,17 @@ bool perf_parse_timed_header(struct str line, struct perf_header *header) {
     return found;
 }
 
+bool perf_parse_header_like(struct str line, struct str ending, struct perf_header *header) {
+    if (line.length <= ending.length || !str_equal(str_skip(line, line.length - ending.length), ending))
+        return false;
+    const char *start = parse_time(line.data, line.data + line.length - ending.length, &header->time);
+    if (!start)
+        return false;
+    header->task = str_between(line.data, start);
+    header->time_is_padded = str_ends_with(header->task, "  ");
+    return true;
+}
+
 static bool is_address(struct word word) {
     uint64_t address = 0;
     return word.width > ADDRESS_WIDTH - (word.text.length == ADDRESS_WIDTH) && str_hex_to_u64(word.text, &address);

@@ -3,13 +3,15 @@
 #include "base/hash.h"
 #include "format/perf_frames.h"
 
-// Real call chains differ in their addresses without end, so what is remembered starts afresh at this size.
+// A chain of a row or two is as quick to look up row by row. perf prints a tab and 16 columns of address.
 enum {
-    MOST_REMEMBERED = 1 << 18
+    MOST_REMEMBERED = 1 << 18,
+    SHORT_CHAIN_BYTES = 160,
+    ADDRESS_COLUMNS = 17
 };
 
-static void remember(struct map *map, uint64_t key, uint64_t value) {
-    if (map->count >= MOST_REMEMBERED)
+static void remember(struct map *map, uint64_t key, uint64_t value, size_t most) {
+    if (map->count >= MIN(most, MOST_REMEMBERED))
         map_clear(map);
     map_put(map, key, value);
 }
@@ -71,7 +73,7 @@ void perf_samples_open(struct perf_samples *samples, const struct perf_header *h
     const uint64_t *known = map_find(&samples->tasks, key);
     uint64_t task = known ? *known : describe_task(samples, header);
     if (!known)
-        remember(&samples->tasks, key, task);
+        remember(&samples->tasks, key, task, SIZE_MAX);
     samples->frames.count = 0;
     samples->sample = (struct sample){
         .time = header->has_time ? header->time : NO_TIME,
@@ -83,8 +85,23 @@ void perf_samples_open(struct perf_samples *samples, const struct perf_header *h
     };
 }
 
+// Addresses vary without end, most of all in broken chains, and a row with a module is named without its address.
+static uint64_t key_of_row(const struct perf_samples *samples, struct str line) {
+    bool has_usual_layout = line.length > ADDRESS_COLUMNS + 3 && line.data[0] == '\t' &&
+                            line.data[ADDRESS_COLUMNS] == ' ' && line.data[line.length - 1] == ')';
+    if (!has_usual_layout)
+        return hash_bytes(line.data, line.length);
+    // In a row that is aligned otherwise, these columns hold the start of the symbol too.
+    uint8_t word_ends = 0;
+    for (size_t i = 1; i < ADDRESS_COLUMNS; i++)
+        word_ends += (line.data[i] != ' ') & (line.data[i + 1] == ' ');
+    bool has_module = word_ends == 1 && (line.data[line.length - 2] == ']' || memrchr(line.data, '/', line.length));
+    line = has_module && !samples->naming.addresses ? str_skip(line, ADDRESS_COLUMNS) : line;
+    return hash_bytes(line.data, line.length);
+}
+
 bool perf_samples_add_row(struct perf_samples *samples, struct str line) {
-    uint64_t key = hash_bytes(line.data, line.length);
+    uint64_t key = key_of_row(samples, line);
     const uint64_t *known = map_find(&samples->rows, key);
     if (known) {
         vector_push(&samples->frames, (frame_id)*known);
@@ -96,7 +113,7 @@ bool perf_samples_add_row(struct perf_samples *samples, struct str line) {
     size_t count = samples->frames.count;
     perf_add_frames(samples->profile, samples->naming, row, &samples->frames);
     if (samples->frames.count == count + 1)
-        remember(&samples->rows, key, vector_last(&samples->frames));
+        remember(&samples->rows, key, vector_last(&samples->frames), SIZE_MAX);
     return true;
 }
 
@@ -108,8 +125,10 @@ void perf_samples_close(struct perf_samples *samples) {
 }
 
 size_t perf_samples_close_with_chain(struct perf_samples *samples, struct str chain) {
-    uint64_t key = hash_combine(samples->scanner->hash(chain.data, chain.length, 0), samples->sample.stack);
-    uint64_t known = map_get(&samples->chains, key);
+    bool is_long = chain.length > SHORT_CHAIN_BYTES;
+    uint64_t key =
+        is_long ? hash_combine(samples->scanner->hash(chain.data, chain.length, 0), samples->sample.stack) : 0;
+    uint64_t known = is_long ? map_get(&samples->chains, key) : 0;
     samples->frames.count = 0;
     if (known) {
         samples->sample.stack = (stack_id)known;
@@ -124,7 +143,10 @@ size_t perf_samples_close_with_chain(struct perf_samples *samples, struct str ch
         }
     }
     perf_samples_close(samples);
-    remember(&samples->chains, key, lines << 32 | samples->sample.stack);
+    // Many chains can differ only in their addresses, so what is remembered follows the number of distinct stacks.
+    if (is_long)
+        remember(&samples->chains, key, lines << 32 | samples->sample.stack,
+                 4096 + samples->profile->samples.count * 3 / 2);
     return lines;
 }
 

@@ -19,6 +19,8 @@ struct perf_reader {
     enum record_state state;
     struct buffer unconfirmed;
     uint64_t unconfirmed_number;
+    struct perf_header usual_header; // the last one that had nothing after its event, which lies in `usual_ending`
+    struct buffer usual_ending;
     bool is_in_banner; // between the two "# ========" lines, where a command line may run over several lines
     uint64_t records, records_without_chain;
     bool has_headers, rows_have_modules, last_row_has_module;
@@ -126,6 +128,28 @@ static void read_untimed_line(struct perf_reader *reader, struct str line) {
     reader->unconfirmed_number = reader->input->line_number;
 }
 
+static void remember_header(struct perf_reader *reader, struct str line, const struct perf_header *header) {
+    if (!header->event.length || str_trim(header->rest).length || reader->state != AFTER_HEADER)
+        return;
+    struct str ending = str_skip(line, header->task.length);
+    ending = str_skip(ending, str_find_char(ending, ':'));
+    reader->usual_ending.length = 0;
+    buffer_add_str(&reader->usual_ending, ending);
+    reader->usual_header = *header;
+    reader->usual_header.event.data = reader->usual_ending.data + (header->event.data - ending.data);
+    reader->usual_header.rest = STR("");
+}
+
+// Most headers differ from the one before only in their task and time.
+static bool read_usual_header(struct perf_reader *reader, struct str line) {
+    if (reader->state != BETWEEN_RECORDS || reader->is_in_banner || !reader->usual_ending.length ||
+        !perf_parse_header_like(line, buffer_str(&reader->usual_ending), &reader->usual_header))
+        return false;
+    perf_samples_open(&reader->samples, &reader->usual_header);
+    reader->state = AFTER_HEADER;
+    return true;
+}
+
 static void read_line(struct perf_reader *reader, struct str line) {
     struct perf_header header;
     if (str_starts_with(line, "# ========") || (reader->is_in_banner && str_is(str_trim(line), "#")))
@@ -141,6 +165,7 @@ static void read_line(struct perf_reader *reader, struct str line) {
                (header.event.length || !str_starts_with(line, "# "))) {
         close_record(reader);
         open_record(reader, &header);
+        remember_header(reader, line, &header);
     } else if (line.data[0] == '#' || str_starts_with(line, "PERF_RECORD_")) {
         return;
     } else if (is_row(reader, line)) {
@@ -165,10 +190,11 @@ static bool take_whole_chain(struct perf_reader *reader, struct str *lines) {
     if (!line_count)
         return false;
     reader->rows_have_modules |= lines->data[length - 2] == ')';
-    reader->input->line_number += line_count;
+    bool takes_blank_line = lines->data[length] == '\n';
+    reader->input->line_number += line_count + takes_blank_line;
     reader->records++;
     reader->state = BETWEEN_RECORDS;
-    *lines = str_skip(*lines, length);
+    *lines = str_skip(*lines, length + takes_blank_line);
     return true;
 }
 
@@ -207,7 +233,7 @@ static struct error *read_lines(struct perf_reader *reader) {
             if (input->line_is_unended)
                 buffer_add_str(&unended_line, line);
             // Blanks with no line feed are the start of a row, and not the end of a record.
-            if (!input->line_is_unended || str_trim(line).length)
+            if ((!input->line_is_unended || str_trim(line).length) && !read_usual_header(reader, line))
                 read_line(reader, line);
         }
         if (reader->samples.frames.count > LIMIT_STACK_DEPTH)
@@ -234,6 +260,7 @@ static struct error *perf_script_read(struct input *input, const struct read_opt
     struct error *error = read_lines(&reader);
     perf_samples_free(&reader.samples);
     buffer_free(&reader.unconfirmed);
+    buffer_free(&reader.usual_ending);
     return error;
 }
 
