@@ -154,6 +154,31 @@ def test_probes_give_way_when_collections_are_frequent(tmp_path):
     assert timings[0] == "exact" and timings[-1] == "sampled"
 
 
+def test_a_cached_module_is_named_after_its_code_has_been_freed(tmp_path):
+    profile, script = tmp_path / "import.wick", tmp_path / "main.py"
+    (tmp_path / "work.py").write_text(BURN)
+    (tmp_path / "late.py").write_text(
+        "class First:\n    from work import burn\n    burn(0.1)\ndef kept(): pass\nFirst.burn(0.1)\n"
+    )
+    script.write_text(
+        "import work\nwork.burn(0.2)\nprint(flush=True)\ninput()\nimport late\nprint(flush=True)\ninput()\n"
+    )
+    subprocess.run([SYSTEM_PYTHON, "-m", "py_compile", tmp_path / "late.py"], check=True)
+    with recording("bpf", profile, "--", SYSTEM_PYTHON, script) as recorder:
+        recorder.stdout.readline()
+        wait_until(profile.exists, "the recording to start")
+        recorder.send_signal(signal.SIGSTOP)
+        recorder.stdin.write("\n")
+        recorder.stdin.flush()
+        recorder.stdout.readline()
+        recorder.send_signal(signal.SIGCONT)
+        wait_until(lambda: fold(profile).having("(late.py)").total > 150e6, "the import to be recorded")
+        recorder.communicate("\n")
+    stacks = fold(profile).having("(late.py)", "burn (work.py)")
+    assert stacks.percent("<module> (late.py)") == 100, stacks
+    assert not stacks.having("<module> (late.py)", "<module> (late.py)"), stacks
+
+
 @on_both_engines
 def test_the_gunicorn_example(engine, tmp_path):
     profile = tmp_path / "gunicorn.wick"

@@ -141,30 +141,49 @@ static struct code *find_code(struct python_codes *codes, const struct python_im
     return code;
 }
 
+static uint64_t file_address(const struct walk_frame *frame) {
+    return frame->detail & ((UINT64_C(1) << PYTHON_STAMP_FILE_BITS) - 1);
+}
+
+static bool is_run_by_own_file(const struct walk_frame *frames, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        if (frames[i].type == WALK_FRAME_PYTHON)
+            return file_address(&frames[i]) == file_address(frames);
+    }
+    return false;
+}
+
+// In 3.11 each cached module has a "<module>" string of its own. It is known then by starting on line 1, as
+// a class body or a comprehension may too, but those are run by their own file.
+static bool was_module(const struct python_codes *codes, const struct python_image *image,
+                       const struct walk_frame *frames, size_t count) {
+    bool shares_name = image->version.minor != 11;
+    if (shares_name && codes->has_module_mark)
+        return (frames->variant | PYTHON_MARK_ON_LINE_ONE) == codes->module_mark;
+    return (frames->variant & PYTHON_MARK_ON_LINE_ONE) && !is_run_by_own_file(frames, count);
+}
+
 // A module's code is freed as soon as it has run, but its functions keep its file's name alive.
 static struct named_frame name_freed_code(struct python_codes *codes, const struct python_image *image,
-                                          const struct walk_frame *frame) {
+                                          const struct walk_frame *frames, size_t count) {
     struct named_frame named = {.function = "[unknown Python function]", .kind = FRAME_PYTHON, .role = ROLE_UNNAMED};
     codes->file.length = 0;
-    if (!python_read_text(image, frame->detail & ((UINT64_C(1) << PYTHON_STAMP_FILE_BITS) - 1), &codes->file) ||
-        !str_ends_with(buffer_str(&codes->file), ".py"))
+    if (!python_read_text(image, file_address(frames), &codes->file) || !str_ends_with(buffer_str(&codes->file), ".py"))
         return named;
     named.file = buffer_text(&codes->file);
-    bool is_module = codes->has_module_mark ? (frame->variant | PYTHON_MARK_ON_LINE_ONE) == codes->module_mark
-                                            : (frame->variant & PYTHON_MARK_ON_LINE_ONE) != 0;
-    if (is_module) {
+    if (was_module(codes, image, frames, count)) {
         named.function = "<module>";
         named.role = ROLE_CODE;
     }
     return named;
 }
 
-void python_name_frame(struct python_codes *codes, const struct python_image *image, const struct walk_frame *frame,
-                       uint64_t time_ns, struct frame_names *names) {
-    struct code *code = find_code(codes, image, frame, time_ns);
+void python_name_frame(struct python_codes *codes, const struct python_image *image, const struct walk_frame *frames,
+                       size_t count, uint64_t time_ns, struct frame_names *names) {
+    struct code *code = find_code(codes, image, frames, time_ns);
     names->count = 1;
     if (!code) {
-        names->frames[0] = name_freed_code(codes, image, frame);
+        names->frames[0] = name_freed_code(codes, image, frames, count);
         return;
     }
     // From 3.13 the interpreter puts a frame of its own, _Py_InitCleanup, below each call of an __init__.
@@ -173,7 +192,8 @@ void python_name_frame(struct python_codes *codes, const struct python_image *im
     names->frames[0] = (struct named_frame){
         .function = buffer_text(&code->name),
         .file = buffer_text(&code->file),
-        .line = python_line_at(image->version.minor, buffer_str(&code->lines), code->first_line, (int32_t)frame->extra),
+        .line =
+            python_line_at(image->version.minor, buffer_str(&code->lines), code->first_line, (int32_t)frames->extra),
         .kind = FRAME_PYTHON,
     };
 }

@@ -68,10 +68,9 @@ static bool refresh(struct vm *vm) {
 
 static bool name_frame(struct vm *vm, const struct walk_frame *frames, size_t count, uint64_t time_ns,
                        struct frame_names *names) {
-    (void)count;
     struct python *python = vm->state;
     if (frames->type == WALK_FRAME_PYTHON) {
-        python_name_frame(&python->codes, &python->image, frames, time_ns, names);
+        python_name_frame(&python->codes, &python->image, frames, count, time_ns, names);
         return true;
     }
     uint64_t address = walk_frame_code_address(frames);
