@@ -116,7 +116,8 @@ static bool name_frame(struct vm *vm, const struct walk_frame *frames, size_t co
     (void)count;
     if (!is_listed_code(vm, frames))
         return false;
-    if (time_ns > jit->read_at_ns)
+    // The name is kept for the whole batch, so the files must be as new as its last sample and not just as this one.
+    if (time_ns > jit->read_at_ns || (uint64_t)clock_ns(CLOCK_MONOTONIC) - jit->read_at_ns > MILLISECOND)
         read_files(vm);
     uint64_t address = walk_frame_code_address(frames);
     bool is_reused;
