@@ -3,7 +3,7 @@
 import { decodeProfile } from "../data/decode";
 import type { Range } from "../data/profile";
 import { span } from "../logic/range";
-import { withLabel } from "../logic/state";
+import { splitLabel, withLabel } from "../logic/state";
 import { button, element, fill } from "../ui/dom";
 import type { Store } from "../ui/store";
 import { Viewer } from "../ui/viewer";
@@ -57,7 +57,15 @@ export class FleetPage {
     this.change({ baseLabel: "", baseline: { from: range.from - span(range), to: range.from } });
   }
 
+  /** The server's answer has no labels left to filter by, so those of a link are passed on to the server. */
+  private moveLabelsToQuery(): void {
+    const adopt = (labels: string[], label: string): string[] => withLabel(labels, ...splitLabel(label));
+    const labels = this.store.state.labels.reduce(adopt, this.query.labels);
+    this.store.amend({ labels: [], query: formatQuery({ ...this.query, labels }) });
+  }
+
   private update(): void {
+    if (this.store.state.labels.length > 0) this.moveLabelsToQuery();
     if (this.loaded === this.store.state.query) this.chart.redraw();
     else void this.load();
   }

@@ -52,6 +52,16 @@ test("the chart gives each service's cost, and choosing one narrows the profile"
   });
 });
 
+test("a link's labels select, as they do on a file's page", async () => {
+  await visit(`${table}&label=service=shop&label=version%3D1.5`, async (page) => {
+    await expectText(page, ".selection", /1,000 samples/);
+    await expectText(page, "main tbody", /new_cache/);
+    assert.equal(await page.getByLabel("Service").inputValue(), "shop");
+    await page.goto(`${table}&label=service=mail`);
+    await expectText(page, "main tbody", /^100.0% .* send/);
+  });
+});
+
 async function changes(page: Page): Promise<string[]> {
   await expectText(page, "main thead", /Change/);
   return (await tableCells(page))
