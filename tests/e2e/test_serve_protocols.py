@@ -249,6 +249,16 @@ def test_scrapes_go_and_stores_only_what_is_new_in_cumulative_profiles(go_servic
         assert server.metric("wick_scrape_failures_total") == 0
 
 
+def test_a_sum_of_snapshots_says_that_it_is_one(server):
+    for second in 0, 10, 20:
+        server.ingest("shop.inuse_space", "main;cache 4096\n", start=EPOCH + second)
+    server.ingest("shop", "main;cart 1\n", start=EPOCH)
+    summed = wick("fold", server.url, "-e", "heap")
+    assert summed.stdout == "main;cache 12288\n" and "heap adds up every snapshot" in summed.stderr
+    assert fold(server.url, "-e", "heap", "--since", EPOCH + 5, "--until", EPOCH + 15) == {("main", "cache"): 4096}
+    assert "snapshot" not in wick("fold", server.url).stderr
+
+
 def test_a_form_with_the_previous_profile_stores_the_difference(go_service, server):
     _, get = go_service
     earlier, later = (get("/fill") + get("/debug/pprof/heap") for _ in range(2))
