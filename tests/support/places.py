@@ -33,10 +33,16 @@ def public_folder(*programs):
         yield Path(name)
 
 
-def own_cgroup():
+def own_cgroup(controller=""):
+    """The folder of this process's cgroup in v2, or in v1's hierarchy for a controller. None if there is none."""
     mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
-    roots = [fields[1] for fields in mounts if fields[2] == "cgroup2"]
-    paths = [line[3:] for line in Path("/proc/self/cgroup").read_text().splitlines() if line.startswith("0::")]
+    roots = [
+        root
+        for _, root, kind, options, *_ in mounts
+        if (kind == "cgroup" and controller in options.split(",") if controller else kind == "cgroup2")
+    ]
+    memberships = [line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()]
+    paths = [path for _, controllers, path in memberships if controller in controllers.split(",")]
     return Path(roots[0] + paths[0]) if roots and paths else None
 
 
@@ -58,6 +64,31 @@ def new_cgroup():
         yield path
     finally:
         remove_cgroup(path)
+
+
+@contextlib.contextmanager
+def memory_cgroup(limit):
+    """An empty cgroup, past whose `limit` in bytes the OOM killer acts. Leave it empty."""
+    if parent := own_cgroup("memory"):
+        settings = {"memory.limit_in_bytes": limit, "memory.swappiness": 0, "memory.oom_control": 0}
+    else:
+        parent, settings = own_cgroup(), {"memory.max": limit, "memory.swap.max": 0}
+        # In v2 a cgroup that holds processes has no controllers for its children, so the new one goes beside it.
+        if parent and (parent.parent / "cgroup.procs").exists():
+            parent = parent.parent
+    if not parent or not os.access(parent, os.W_OK):
+        pytest.skip("this user cannot make a cgroup")
+    path = Path(tempfile.mkdtemp(prefix="wick-test-", dir=parent))
+    try:
+        present = [name for name in settings if (path / name).exists()]
+        if not present:
+            pytest.skip("a new cgroup gets no memory controller here")
+        for name in present:
+            (path / name).write_text(str(settings[name]))
+        yield path
+    finally:
+        wait_until(lambda: not (path / "cgroup.procs").read_text(), "the cgroup to empty")
+        path.rmdir()
 
 
 def in_cgroup(path, *command):
