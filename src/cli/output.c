@@ -29,8 +29,8 @@ static struct error *write_svg(const struct profile *profile, const struct write
                      out);
 }
 
-const struct format format_html = {"html", "the interactive page", ".html", KEEP_ALL, .write = write_page};
-const struct format format_svg = {"svg", "a standalone flame graph", ".svg", .write = write_svg};
+static const struct format format_html = {"html", "the interactive page", ".html", KEEP_ALL, .write = write_page};
+static const struct format format_svg = {"svg", "a standalone flame graph", ".svg", .write = write_svg};
 
 static struct error *unknown_format(const char *path, const char *name) {
     AUTO_BUFFER struct buffer known = {0};

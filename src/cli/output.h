@@ -7,8 +7,6 @@ struct buffer standard_output(void);
 // Flushes and frees it.
 MUST_USE struct error *standard_output_close(struct buffer *out);
 
-extern const struct format format_html, format_svg;
-
 // By `format_name`, or by the path's extension if that is NULL; .html and .svg included. An unknown one is a usage
 // error, so call this before any long work. `(*format)->writer_needs` says what the profile must keep.
 MUST_USE struct error *output_format(const char *path, const char *format_name, const struct format **format);

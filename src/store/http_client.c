@@ -136,12 +136,6 @@ struct error *http_status_error(int status, struct str reply) {
     return error_new("HTTP %d%s%.*s", status, line.length ? ": " : "", STR_ARG(line));
 }
 
-struct error *http_fetch(struct http_client *client, const struct http_call *call, struct buffer *reply) {
-    int status = 0;
-    TRY(http_send(client, call, &status, reply));
-    return status / 100 == 2 ? NULL : http_status_error(status, buffer_str(reply));
-}
-
 void http_client_close(struct http_client *client) {
     if (client->handle)
         curl.curl_easy_cleanup(client->handle);

@@ -25,8 +25,6 @@ struct http_call {
 // Replaces `reply` with the body. An error means that no whole answer came; any status is an answer.
 MUST_USE struct error *http_send(struct http_client *client, const struct http_call *call, int *status,
                                  struct buffer *reply);
-// The same, but a status other than 2xx is an error too.
-MUST_USE struct error *http_fetch(struct http_client *client, const struct http_call *call, struct buffer *reply);
 // "HTTP 400: the reply's first line".
 MUST_USE struct error *http_status_error(int status, struct str reply);
 void http_client_close(struct http_client *client);

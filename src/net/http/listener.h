@@ -17,7 +17,6 @@ struct listener {
 // caller can still refuse the address.
 MUST_USE struct error *listener_resolve(struct listener *listener, const char *address);
 MUST_USE struct error *listener_open(struct listener *listener);
-MUST_USE struct error *listener_listen(const struct listener *listener);
 
 // Closing a socket with unread bytes resets it, and a client that is still sending a refused body would then
 // never see the reason. This takes over `descriptor`, and discards what arrives for a few seconds before closing it.

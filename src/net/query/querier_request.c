@@ -14,7 +14,7 @@ const char *pyroscope_label_name(const char *key) {
     return strcmp(key, "service") == 0 ? "service_name" : key;
 }
 
-const char *wick_label_name(const char *name) {
+static const char *wick_label_name(const char *name) {
     return strcmp(name, "service_name") == 0 ? "service" : name;
 }
 

@@ -41,4 +41,3 @@ struct profile_type {
 bool profile_type_of(const struct profile *profile, struct measure measure, struct profile_type *type);
 void profile_type_id(const struct profile_type *type, struct buffer *out);
 const char *pyroscope_label_name(const char *key);
-const char *wick_label_name(const char *name);

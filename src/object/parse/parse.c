@@ -26,12 +26,6 @@ static void close_object(struct parsed_object *object) {
     *object = (struct parsed_object){0};
 }
 
-void parser_free(struct parser *parser) {
-    for (size_t i = 0; i < OPEN_OBJECTS; i++)
-        close_object(&parser->objects[i]);
-    free(parser);
-}
-
 static struct error *open_object(const struct table_job *job, struct parsed_object *object) {
     if (job->request.file_count == 0)
         return error_new("no file was given");

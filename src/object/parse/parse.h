@@ -5,7 +5,7 @@
 
 struct parser;
 
+// It lasts as long as its worker.
 struct parser *parser_new(void);
-void parser_free(struct parser *parser);
 // The job's descriptors stay the caller's.
 MUST_USE struct error *parser_run(struct parser *parser, const struct table_job *job, struct table_writer *table);

@@ -32,7 +32,7 @@ export interface LayoutOptions {
 const THINNEST = 1.5;
 
 /** A call's children as they stand from left to right. */
-export function orderedChildren(tree: CallTree, call: Call, options: Omit<LayoutOptions, "width">): Call[] {
+function orderedChildren(tree: CallTree, call: Call, options: Omit<LayoutOptions, "width">): Call[] {
   const children = tree.children(call).filter((child) => options.sizeOf(child) > 0);
   return options.widestFirst ? children.sort((a, b) => options.sizeOf(b) - options.sizeOf(a)) : children;
 }

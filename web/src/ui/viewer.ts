@@ -25,7 +25,7 @@ import { hideTooltip } from "./tooltip";
 
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
-export function isDark({ theme }: State): boolean {
+function isDark({ theme }: State): boolean {
   return theme === "auto" ? prefersDark.matches : theme === "dark";
 }
 
