@@ -3,7 +3,13 @@
 import pytest
 
 from support.fleet import DATABASES
+from support.recording import build
 from support.servers import Cluster, CurrentClickHouse, Server
+
+
+@pytest.fixture
+def spin():
+    return build("spin.c")
 
 
 @pytest.fixture(scope="module")

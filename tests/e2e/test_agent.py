@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import stat
 import statistics
@@ -23,12 +24,7 @@ from support.places import (
     small_disk,
 )
 from support.recording import build, on_both_engines, require, running
-from support.wick import ROOT, WICK, events, fold, wait_until, wick, wick_json
-
-
-@pytest.fixture
-def spin():
-    return build("spin.c")
+from support.wick import ROOT, WICK, events, fold, timestamp_ns, wait_until, wick, wick_json
 
 
 @pytest.fixture
@@ -68,7 +64,7 @@ def span(ring):
     info = wick_json("info", ring)
     if not info.get("start"):
         return 0, 0
-    start = datetime.fromisoformat(info["start"][:19] + "+00:00").timestamp() + float("0" + info["start"][19:-1])
+    start = timestamp_ns(info["start"]) / 1e9
     return start, start + info["duration_s"]
 
 
@@ -132,6 +128,18 @@ def test_after_sigkill_the_next_agent_resumes(ring, busy):
     wick("agent", "--dir", ring, "-p", busy.pid, "-d", "0.5s")
     assert samples(ring, "--until", resumed_at) == kept < samples(ring)
     assert not list(ring.glob("*.live.wick"))
+
+
+def test_the_first_release_s_ring_opens_whole_and_is_carried_on(ring, spin):
+    """It has a sealed segment, and the open one of an agent that was killed."""
+    stores = ROOT / "tests" / "fixtures" / "stores"
+    shutil.copytree(stores / "ring-1", ring)
+    ring.chmod(0o700)
+    whole = ["fold", ring, "--value", "samples", "--label=host=web-1", "--label=service=shop"]
+    assert wick(*whole).stdout == (stores / "ring-1.folded").read_text()
+    wick("agent", "--dir", ring, "--max-age", "36500d", "--", spin, 0.2)
+    assert wick(*whole).stdout == (stores / "ring-1.folded").read_text()
+    assert fold(ring).having("spin", "main", "work") and not list(ring.glob("*.live.wick"))
 
 
 def test_a_full_disk_loses_nothing_once_there_is_room_again(busy, tmp_path):

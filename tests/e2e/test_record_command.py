@@ -14,11 +14,6 @@ from support.recording import build, on_both_engines, record, recording, require
 from support.wick import WICK, events, fold, wait_until, wick, wick_json
 
 
-@pytest.fixture
-def spin():
-    return build("spin.c")
-
-
 @on_both_engines
 @pytest.mark.parametrize("ending, status", [("3", 3), ("crash", 128 + signal.SIGSEGV)])
 def test_any_ending_leaves_a_profile_and_its_status(engine, ending, status, spin, tmp_path):

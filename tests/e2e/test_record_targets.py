@@ -6,18 +6,11 @@ import signal
 import subprocess
 from pathlib import Path
 
-import pytest
-
 from support.places import AS_NOBODY, OWN_PID_NAMESPACE, in_cgroup, new_cgroup, public_folder, require_namespaces
 from support.recording import build, on_both_engines, recording, require, running
 from support.wick import WICK, fold, wait_until, wick
 
 CONTAINER = "0123456789ab" + "c" * 52
-
-
-@pytest.fixture
-def spin():
-    return build("spin.c")
 
 
 def processes_in(output):

@@ -14,7 +14,7 @@ import sys
 from datetime import datetime
 from pathlib import Path
 
-from support.wick import ROOT, fold, wait_until, wick_json
+from support.wick import ROOT, fold, timestamp_ns, wait_until, wick_json
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # scripts/check-release, scripts/verify-under-systemd and test_serve_stores.py run their like, Docker's apart.
@@ -44,7 +44,7 @@ def bring_up_loopback():
 
 def time_in_ring(part):
     info = wick_json("info", "ring")
-    start = datetime.fromisoformat(info["start"][:19] + "+00:00").timestamp() + float("0" + info["start"][19:-1])
+    start = timestamp_ns(info["start"]) / 1e9
     return datetime.fromtimestamp(start + part * info["duration_s"]).strftime("%H:%M:%S.%f")
 
 

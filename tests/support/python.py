@@ -1,13 +1,12 @@
 """Checks that hold for every CPython, shared by the tests of the system's Python and of the version matrix."""
 
-import datetime
 import json
 import re
 
 import pytest
 
 from support.recording import PROGRAMS, record
-from support.wick import events, fold, has_in_order
+from support.wick import events, fold, has_in_order, timestamp_ns
 
 SCRIPTS = PROGRAMS / "python"
 SYSTEM_PYTHON = "/usr/bin/python3"
@@ -90,12 +89,6 @@ def check_memory(engine, python, folder, scale):
     assert live.having("_pieces (memory.py)").total < 0.01 * truth["leak"], live
 
 
-def nanoseconds(timestamp):
-    whole, _, fraction = timestamp.removesuffix("Z").partition(".")
-    seconds = datetime.datetime.fromisoformat(whole + "+00:00").timestamp()
-    return int(seconds) * 10**9 + int(fraction.ljust(9, "0"))
-
-
 def check_collections(engine, python, folder, rounds=40):
     """Compares `gc` events with what gc.callbacks saw, and returns them."""
     profile = folder / "gc.wick"
@@ -104,7 +97,7 @@ def check_collections(engine, python, folder, rounds=40):
     seen = [
         event
         for event in events(profile, "--type", "gc")
-        if truth["began"] - slack < nanoseconds(event["time"]) < truth["ended"] - slack
+        if truth["began"] - slack < timestamp_ns(event["time"]) < truth["ended"] - slack
     ]
     assert len(seen) == pytest.approx(len(truth["pauses"]), rel=0.1, abs=1), seen
     assert [event["fields"]["generation"] for event in seen[:3]] == [2, 2, 2], seen

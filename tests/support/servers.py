@@ -12,8 +12,8 @@ import time
 import urllib.parse
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-WICK = Path(os.environ.get("WICK", ROOT / "build" / "wick"))
+from .wick import ROOT, WICK
+
 CLICKHOUSE = Path("/usr/sbin/clickhouse-server")
 CLUSTER = "profiles"
 

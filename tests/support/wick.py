@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import time
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -38,6 +39,12 @@ def wick_json(*arguments, **options):
 
 def events(*arguments):
     return [json.loads(line) for line in wick("events", *arguments, "--json").stdout.splitlines()]
+
+
+def timestamp_ns(text):
+    """One of wick's RFC 3339 times, in ns since 1970."""
+    whole, _, fraction = text.removesuffix("Z").partition(".")
+    return int(datetime.fromisoformat(whole + "+00:00").timestamp()) * 10**9 + int(fraction.ljust(9, "0"))
 
 
 def has_in_order(frames, wanted):
