@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/units.h"
 
 enum {
     STREAM_BLOCK_BYTES = 128 << 10
@@ -43,18 +44,19 @@ void buffer_make_room(struct buffer *buffer, size_t size) {
 }
 
 void buffer_add_decimal(struct buffer *buffer, uint64_t value) {
-    char digits[20];
-    size_t start = sizeof(digits);
-    do {
-        digits[--start] = (char)('0' + value % 10);
-        value /= 10;
-    } while (value);
-    buffer_add_bytes(buffer, digits + start, sizeof(digits) - start);
+    size_t length = 1;
+    for (uint64_t rest = value; rest >= 10; rest /= 10)
+        length++;
+    char *digits = buffer_reserve(buffer, length);
+    buffer->length += length;
+    for (; length; value /= 10)
+        digits[--length] = (char)('0' + value % 10);
 }
 
 void buffer_add_real(struct buffer *buffer, long double value) {
-    if (value >= 0 && value < 0x1p64L && value == (uint64_t)value) {
-        buffer_add_decimal(buffer, (uint64_t)value);
+    uint64_t whole = 0;
+    if (real_is_whole(value, &whole)) {
+        buffer_add_decimal(buffer, whole);
         return;
     }
     if (!isfinite(value)) {

@@ -6,6 +6,8 @@
 #include <stdint.h>
 
 #define MUST_USE __attribute__((warn_unused_result))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
 #define PRINTF_LIKE(format_index, first_argument) __attribute__((format(printf, format_index, first_argument)))
 // Runs `function(&variable)` when the variable leaves its scope.
 #define CLEANUP(function) __attribute__((cleanup(function)))

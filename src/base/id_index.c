@@ -8,7 +8,7 @@ void id_index_reserve(struct id_index *index, size_t count) {
         capacity *= 2;
     if (capacity == index->capacity)
         return;
-    struct id_slot *slots = xcalloc(capacity, sizeof(*slots));
+    struct id_slot *slots = xcalloc_table(capacity, sizeof(*slots));
     for (size_t i = 0; i < index->capacity; i++) {
         if (!index->slots[i].id_plus_one)
             continue;

@@ -38,12 +38,6 @@ static inline struct id_probe id_index_probe(struct id_index *index, uint64_t ha
     return (struct id_probe){index->slots, index->capacity - 1, (uint32_t)hash & (index->capacity - 1), (uint32_t)hash};
 }
 
-// Starts fetching the slot that a probe will read first.
-static inline void id_index_prefetch(const struct id_index *index, uint64_t hash) {
-    if (index->slots)
-        __builtin_prefetch(&index->slots[(uint32_t)hash & (index->capacity - 1)]);
-}
-
 // The next id that may be the wanted one; false when there is no other.
 static inline bool id_probe_next(struct id_probe *probe, uint32_t *id) {
     while (probe->slots[probe->position].id_plus_one) {
@@ -61,4 +55,12 @@ static inline bool id_probe_next(struct id_probe *probe, uint32_t *id) {
 static inline void id_index_add(struct id_index *index, const struct id_probe *probe, uint32_t id) {
     probe->slots[probe->position] = (struct id_slot){probe->hash, id + 1};
     index->count++;
+}
+
+// Adds an id that is known to be absent.
+static inline void id_index_insert(struct id_index *index, uint64_t hash, uint32_t id) {
+    struct id_probe probe = id_index_probe(index, hash);
+    while (probe.slots[probe.position].id_plus_one)
+        probe.position = (probe.position + 1) & probe.mask;
+    id_index_add(index, &probe, id);
 }

@@ -1,6 +1,7 @@
 #include "base/interner.h"
 
 #include "base/hash.h"
+#include "base/sort.h"
 
 static bool search(const struct interner *interner, struct id_probe *probe, struct str bytes, uint32_t *id) {
     for (uint32_t candidate; id_probe_next(probe, &candidate);) {
@@ -34,20 +35,50 @@ bool interner_find(const struct interner *interner, struct str bytes, uint32_t *
     return search(interner, &probe, bytes, id);
 }
 
-static int compare_entries(const void *left, const void *right, void *interner) {
-    return str_compare(interner_get(interner, *(const uint32_t *)left),
-                       interner_get(interner, *(const uint32_t *)right));
+enum {
+    KEY_BYTES = 7
+};
+
+// Orders as the next seven bytes do. Its low byte is how many there are, which puts "a" before "a\0".
+static uint64_t key_at(struct str text, size_t offset) {
+    text = str_head(str_skip(text, offset), KEY_BYTES + 1);
+    uint64_t bytes = 0;
+    if (text.length > KEY_BYTES)
+        memcpy(&bytes, text.data, sizeof(bytes));
+    else
+        memcpy(&bytes, text.data, text.length);
+    return (__builtin_bswap64(bytes) & ~(uint64_t)0xff) | text.length;
 }
+
+// Entries whose first `offset` bytes are the same.
+struct tie {
+    size_t start, count, offset;
+};
 
 uint32_t *interner_ranks(const struct interner *interner) {
     size_t count = interner->entries.count;
-    AUTO_FREE uint32_t *order = xcalloc(count, sizeof(*order));
+    AUTO_FREE struct keyed *order = xcalloc(count, sizeof(*order));
     for (uint32_t id = 0; id < count; id++)
-        order[id] = id;
-    qsort_r(order, count, sizeof(*order), compare_entries, (void *)interner);
+        order[id].id = id;
+    AUTO_VECTOR VECTOR(struct tie) ties = {0};
+    vector_push(&ties, (struct tie){0, count, 0});
+    while (ties.count) {
+        struct tie tie = vector_pop(&ties);
+        struct keyed *items = order + tie.start;
+        for (size_t i = 0; i < tie.count; i++)
+            items[i].key = key_at(interner_get(interner, items[i].id), tie.offset);
+        sort_keyed(items, tie.count);
+        for (size_t first = 0, i = 1; i <= tie.count; i++) {
+            if (i < tie.count && items[i].key == items[first].key)
+                continue;
+            if (i - first > 1)
+                vector_push(&ties, (struct tie){tie.start + first, i - first, tie.offset + KEY_BYTES});
+            first = i;
+        }
+    }
     uint32_t *ranks = xcalloc(count, sizeof(*ranks));
     for (uint32_t rank = 0; rank < count; rank++)
-        ranks[order[rank]] = rank;
+        ranks[order[rank].id] = rank;
     return ranks;
 }
 

@@ -17,15 +17,30 @@ static void *checked(void *memory) {
     return memory;
 }
 
-// Large tables are read at random and touched once, so their time goes to page faults and TLB misses. The advice
-// covers the block's whole mapping, since a split one could not grow by mremap().
+// Most of the time of a large table goes to page faults and TLB misses, and a huge page costs a tenth of its small
+// ones. The advice covers the block's whole mapping, since a split one could not grow by mremap().
 static void *with_huge_pages(void *memory, size_t size) {
-    const size_t least_size = 4 << 20;
-    if (size >= least_size) {
+    if (size >= HUGE_PAGE_BYTES) {
         size_t before = (uintptr_t)memory % (size_t)getpagesize();
         madvise((char *)memory - before, before + malloc_usable_size(memory), MADV_HUGEPAGE);
     }
     return memory;
+}
+
+// Only the aligned part of a block can have huge pages.
+static void *allocate_huge(size_t size) {
+    void *memory = NULL;
+    if (posix_memalign(&memory, HUGE_PAGE_BYTES, size) != 0)
+        out_of_memory();
+    madvise(memory, size, MADV_HUGEPAGE);
+    return memory;
+}
+
+static size_t bytes_of(size_t count, size_t size) {
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, size, &bytes))
+        out_of_memory();
+    return MAX(bytes, 1);
 }
 
 void *xmalloc(size_t size) {
@@ -33,11 +48,26 @@ void *xmalloc(size_t size) {
 }
 
 void *xcalloc(size_t count, size_t size) {
-    return with_huge_pages(checked(calloc(count ? count : 1, size ? size : 1)), count * size);
+    size_t bytes = bytes_of(count, size);
+    return with_huge_pages(checked(calloc(bytes, 1)), bytes);
 }
 
-void *xrealloc(void *memory, size_t count, size_t size) {
-    return with_huge_pages(checked(reallocarray(memory, count ? count : 1, size ? size : 1)), count * size);
+// A fresh page that is read before it is written faults twice, so the zeros are written. The compiler would turn
+// that back into calloc() if it inlined xrealloc().
+void *xcalloc_table(size_t count, size_t size) {
+    size_t bytes = bytes_of(count, size);
+    return memset(bytes >= HUGE_PAGE_BYTES ? allocate_huge(bytes) : xrealloc(NULL, bytes, 1), 0, bytes);
+}
+
+NEVER_INLINE void *xrealloc(void *memory, size_t count, size_t size) {
+    size_t bytes = bytes_of(count, size);
+    if (bytes < HUGE_PAGE_BYTES || bytes > MOST_COPIED_BYTES)
+        return with_huge_pages(checked(realloc(memory, bytes)), bytes);
+    void *moved = allocate_huge(bytes);
+    if (memory)
+        memcpy(moved, memory, MIN(bytes, malloc_usable_size(memory)));
+    free(memory);
+    return moved;
 }
 
 char *xstrdup(const char *text) {

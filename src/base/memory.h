@@ -6,11 +6,18 @@
 
 #include "base/compiler.h"
 
+enum {
+    HUGE_PAGE_BYTES = 2 << 20,
+    MOST_COPIED_BYTES = 16 << 20 // a larger block grows by remapping its pages
+};
+
 #define NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
 
 NEVER_NULL void *xmalloc(size_t size);
 NEVER_NULL void *xcalloc(size_t count, size_t size);
 NEVER_NULL void *xrealloc(void *memory, size_t count, size_t size);
+// Zeros for a hash table, all of which will soon be touched at random.
+NEVER_NULL void *xcalloc_table(size_t count, size_t size);
 NEVER_NULL char *xstrdup(const char *text);
 NEVER_NULL char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2);
 _Noreturn void out_of_memory(void);

@@ -30,10 +30,6 @@ size_t str_find(struct str text, const char *needle) {
     return STR_NOT_FOUND;
 }
 
-size_t str_find_char(struct str text, char character) {
-    return text.length ? offset_of(text, memchr(text.data, character, text.length)) : STR_NOT_FOUND;
-}
-
 size_t str_find_last_char(struct str text, char character) {
     return text.length ? offset_of(text, memrchr(text.data, character, text.length)) : STR_NOT_FOUND;
 }
@@ -67,12 +63,6 @@ bool str_take_suffix(struct str *text, const char *suffix) {
         return false;
     text->length -= strlen(suffix);
     return true;
-}
-
-struct str str_take_until(struct str *text, char separator) {
-    struct str head = str_head(*text, str_find_char(*text, separator));
-    *text = str_skip(*text, head.length + 1);
-    return head;
 }
 
 struct str str_take_word(struct str *text) {

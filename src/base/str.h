@@ -50,6 +50,15 @@ static inline bool str_ends_with(struct str text, const char *suffix) {
     return text.length >= length && str_is(str_skip(text, text.length - length), suffix);
 }
 
+// Eight bytes at any alignment, the first one lowest.
+static inline uint64_t load_u64(const void *bytes) {
+    uint64_t value = 0;
+    memcpy(&value, bytes, sizeof(value));
+    return value;
+}
+
+#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+
 static inline bool is_digit(char character) {
     return character >= '0' && character <= '9';
 }
@@ -58,11 +67,23 @@ static inline bool is_space(char character) {
     return character == ' ' || (character >= '\t' && character <= '\r');
 }
 
+// An offset, or STR_NOT_FOUND.
+static inline size_t str_find_char(struct str text, char character) {
+    const char *found = text.length ? memchr(text.data, character, text.length) : NULL;
+    return found ? (size_t)(found - text.data) : STR_NOT_FOUND;
+}
+
+// Removes and returns what precedes the first `separator` (all of it, if there is none), dropping the separator.
+static inline struct str str_take_until(struct str *text, char separator) {
+    struct str head = str_head(*text, str_find_char(*text, separator));
+    *text = str_skip(*text, head.length + 1);
+    return head;
+}
+
 // Byte order, as memcmp().
 int str_compare(struct str a, struct str b);
 // An offset, or STR_NOT_FOUND.
 size_t str_find(struct str text, const char *needle);
-size_t str_find_char(struct str text, char character);
 size_t str_find_last_char(struct str text, char character);
 bool str_contains(struct str text, const char *needle);
 struct str str_trim(struct str text);
@@ -70,8 +91,6 @@ struct str str_basename(struct str path);
 // Removes the prefix or suffix if it is there, and says whether it was.
 bool str_take_prefix(struct str *text, const char *prefix);
 bool str_take_suffix(struct str *text, const char *suffix);
-// Removes and returns what precedes the first `separator` (all of it, if there is none), dropping the separator.
-struct str str_take_until(struct str *text, char separator);
 // Removes and returns the first, or the last, word between white space.
 struct str str_take_word(struct str *text);
 struct str str_take_last_word(struct str *text);

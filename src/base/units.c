@@ -174,17 +174,31 @@ struct short_text format_size(double bytes) {
     return result;
 }
 
+static struct short_text format_whole_count(uint64_t count) {
+    struct short_text result = {0};
+    size_t digits = 1;
+    for (uint64_t rest = count; rest >= 10; rest /= 10)
+        digits++;
+    char *next = result.text + digits + (digits - 1) / 3;
+    for (size_t i = 0; i < digits; i++, count /= 10) {
+        if (i && i % 3 == 0)
+            *--next = ',';
+        *--next = (char)('0' + count % 10);
+    }
+    return result;
+}
+
 struct short_text format_count(long double count) {
+    uint64_t whole = 0;
+    if (real_is_whole(count, &whole))
+        return format_whole_count(whole);
     struct short_text result = {0};
     char digits[32];
     if (fabsl(count) >= 1e24L || (count != 0 && fabsl(count) < 0.01L)) {
         snprintf(result.text, sizeof(result.text), "%.3Lg", count);
         return result;
     }
-    if (count >= 0 && count < 1e18L && count == (uint64_t)count)
-        snprintf(digits, sizeof(digits), "%llu.00", (unsigned long long)count);
-    else
-        snprintf(digits, sizeof(digits), "%.2Lf", count);
+    snprintf(digits, sizeof(digits), "%.2Lf", count);
     struct str number = str_from(digits);
     size_t point = str_find_char(number, '.');
     if (!str_take_suffix(&number, ".00"))

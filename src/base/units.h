@@ -39,3 +39,14 @@ struct short_text format_size(double bytes);           // 12.5 MiB
 struct short_text format_count(long double count);     // 1,234,567
 struct short_text format_timestamp(int64_t time);      // RFC 3339 in UTC, with the digits that it needs
 struct short_text format_local_time(int64_t time);     // 2026-01-31 03:00:15
+
+// Whether a number is whole and fits 64 bits. On x86 the way through a double is several times quicker.
+static inline bool real_is_whole(long double value, uint64_t *whole) {
+    double rounded = (double)value;
+    if (rounded >= 0 && rounded < 0x1p53) {
+        *whole = (uint64_t)(int64_t)rounded;
+        return (int64_t)rounded == value;
+    }
+    *whole = value >= 0 && value < 0x1p64L ? (uint64_t)value : 0;
+    return *whole == value;
+}

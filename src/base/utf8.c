@@ -45,7 +45,21 @@ void utf8_encode(struct buffer *out, uint32_t code_point) {
     out->length += length;
 }
 
+static bool is_ascii(struct str text) {
+    uint64_t seen = 0;
+    if (text.length < sizeof(seen)) {
+        for (size_t i = 0; i < text.length; i++)
+            seen |= (uint8_t)text.data[i];
+        return seen < 0x80;
+    }
+    for (size_t at = 0; at < text.length - sizeof(seen); at += sizeof(seen))
+        seen |= load_u64(text.data + at);
+    return !((seen | load_u64(text.data + text.length - sizeof(seen))) & EACH_BYTE(0x80));
+}
+
 bool utf8_is_valid(struct str text) {
+    if (is_ascii(text))
+        return true;
     for (size_t at = 0; at < text.length;) {
         uint32_t code_point = 0;
         size_t length = (uint8_t)text.data[at] < 0x80 ? 1 : utf8_decode(str_skip(text, at), &code_point);
@@ -71,6 +85,8 @@ void utf8_repair(struct buffer *out, struct str text) {
 }
 
 size_t utf8_count(struct str text) {
+    if (is_ascii(text))
+        return text.length;
     size_t count = 0;
     for (size_t i = 0; i < text.length; i++)
         count += !is_continuation(text.data[i]);

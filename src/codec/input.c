@@ -18,6 +18,7 @@
 enum {
     BLOCK_BYTES = 128 << 10,
     SNIFFED_BYTES = 64,
+    PIECE_BYTES = 512,
     MOST_WRAPPINGS = 3,
     LEAST_BYTES_FOR_A_THREAD = 1 << 20
 };
@@ -255,6 +256,15 @@ struct str input_next_lines(struct input *input) {
     return lines;
 }
 
+bool input_extend_lines(struct input *input, struct str *lines) {
+    if (!input->stream || lines->length > BLOCK_BYTES / 2)
+        return false;
+    input->window = (struct str){lines->data, lines->length + input->window.length};
+    read_more(input);
+    *lines = input_next_lines(input);
+    return true;
+}
+
 struct str input_take_line(struct input *input, struct str *lines) {
     size_t available = lines->length;
     struct str line = str_take_until(lines, '\n');
@@ -279,8 +289,12 @@ bool input_next_line(struct input *input, struct str *line) {
 
 struct str text_take_line(struct str *head) {
     size_t length = 0;
-    while (length < head->length && head->data[length] != '\n' && head->data[length] != '\r')
-        length++;
+    // In pieces, so that a text with only one kind of ending is not searched to its end for the other.
+    for (size_t found = PIECE_BYTES; found == PIECE_BYTES; length += found) {
+        struct str piece = str_head(str_skip(*head, length), PIECE_BYTES);
+        piece = str_head(piece, str_find_char(piece, '\n'));
+        found = str_head(piece, str_find_char(piece, '\r')).length;
+    }
     struct str line = str_head(*head, length);
     *head = str_skip(*head, length);
     if (!str_take_prefix(head, "\r\n"))

@@ -49,6 +49,9 @@ bool input_next_line(struct input *input, struct str *line);
 // As many whole lines as are at hand, for a reader that scans them itself and keeps `line_number`. Each ends in LF,
 // which a CR may precede, except perhaps the input's last. Empty at the end.
 struct str input_next_lines(struct input *input);
+// Adds the next lines to `lines`, which must be the last of those returned. False if they are many already, or if the
+// input has ended.
+bool input_extend_lines(struct input *input, struct str *lines);
 // Removes the first of those lines and returns it, as input_next_line() would.
 struct str input_take_line(struct input *input, struct str *lines);
 // For detection: removes the first line of peeked text and returns it without its ending, of whichever kind.

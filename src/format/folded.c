@@ -5,6 +5,11 @@
 
 #include "format/folded_stacks.h"
 
+// Lines that are under way at once: the oldest is finished while the memory of the others is being fetched.
+enum {
+    PENDING_LINES = 4
+};
+
 struct folded_line {
     struct str stack;
     amount value;
@@ -20,8 +25,8 @@ struct folded_reader {
     struct input *input;
     struct profile *profile;
     struct folded_stacks stacks;
-    kind_id kind, before_kind;      // the latter is NO_KIND unless there are two columns
-    struct pending_line pending[2]; // one is finished while the other's memory is being fetched
+    kind_id kind, before_kind; // the latter is NO_KIND unless there are two columns
+    struct pending_line pending[PENDING_LINES];
     size_t stack_count;
 };
 
@@ -189,17 +194,29 @@ static bool begin_line(struct folded_reader *reader, struct str text, struct pen
     return true;
 }
 
+static struct pending_line *pending_at(struct folded_reader *reader, size_t offset) {
+    return &reader->pending[(reader->stack_count + offset) % PENDING_LINES];
+}
+
 static struct error *read_lines(struct folded_reader *reader, struct str lines) {
     while (lines.length) {
-        if (begin_line(reader, input_take_line(reader->input, &lines), &reader->pending[reader->stack_count % 2]))
-            TRY(finish_line(reader, &reader->pending[++reader->stack_count % 2]));
+        if (!begin_line(reader, input_take_line(reader->input, &lines), pending_at(reader, 0)))
+            continue;
+        reader->stack_count++;
+        for (size_t i = 1; i < PENDING_LINES - 1; i++) {
+            if (pending_at(reader, i)->number)
+                folded_search_advance(&reader->stacks, &pending_at(reader, i)->search);
+        }
+        TRY(finish_line(reader, pending_at(reader, 0)));
     }
-    return finish_line(reader, &reader->pending[(reader->stack_count + 1) % 2]);
+    for (size_t i = 1; i < PENDING_LINES; i++)
+        TRY(finish_line(reader, pending_at(reader, i)));
+    return NULL;
 }
 
 static void free_reader(struct folded_reader *reader) {
-    folded_search_free(&reader->pending[0].search);
-    folded_search_free(&reader->pending[1].search);
+    for (size_t i = 0; i < PENDING_LINES; i++)
+        folded_search_free(&reader->pending[i].search);
     folded_stacks_free(&reader->stacks);
 }
 
@@ -219,7 +236,7 @@ static void read_preamble(struct folded_reader *reader, struct input *input) {
 }
 
 static struct error *folded_read(struct input *input, const struct read_options *options, struct profile *profile) {
-    CLEANUP(free_reader) struct folded_reader reader = {input, profile, {profile, scanner_best()}};
+    CLEANUP(free_reader) struct folded_reader reader = {input, profile, folded_stacks_for(profile)};
     if (options->is_plain_folded)
         add_kinds(&reader, false);
     else

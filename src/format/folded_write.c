@@ -1,3 +1,4 @@
+#include "base/sort.h"
 #include "base/utf8.h"
 #include "format/folded.h"
 #include "model/call_tree.h"
@@ -10,16 +11,25 @@ struct folder {
     uint32_t *key_of;      // by 2 * function + (1 for the start of longer lines)
     uint32_t *rank_of_key; // in byte order
     VECTOR(struct pending) pending;
+    VECTOR(struct keyed) children; // by rank and then key, in one number
     struct buffer prefix;
 };
 
 struct pending {
-    uint32_t rank, key, node;
+    uint32_t key, node;
     size_t prefix_length;
 };
 
+static bool is_plain(char character) {
+    return character >= ' ' && character <= '~' && character != ';';
+}
+
 static void add_foldable_name(struct buffer *out, const struct function *function) {
-    for (struct str rest = function->name; rest.length;) {
+    size_t plain = 0;
+    while (plain < function->name.length && is_plain(function->name.data[plain]))
+        plain++;
+    buffer_add_bytes(out, function->name.data, plain);
+    for (struct str rest = str_skip(function->name, plain); rest.length;) {
         uint32_t character = utf8_take(&rest);
         if (is_control_character(character))
             character = is_space((char)character) && character < ' ' ? ' ' : '?';
@@ -44,28 +54,26 @@ static void make_keys(struct folder *folder) {
     folder->rank_of_key = interner_ranks(&folder->keys);
 }
 
-static void add_pending(struct folder *folder, uint32_t node, bool starts_longer_lines) {
+static void add_child(struct folder *folder, uint32_t node, bool starts_longer_lines) {
     uint32_t key = folder->key_of[2 * folder->tree.nodes.items[node].function + starts_longer_lines];
-    vector_push(&folder->pending, (struct pending){folder->rank_of_key[key], key, node, folder->prefix.length});
-}
-
-static int compare_last_first(const void *left, const void *right) {
-    return COMPARE(((const struct pending *)right)->rank, ((const struct pending *)left)->rank);
+    vector_push(&folder->children, (struct keyed){(uint64_t)folder->rank_of_key[key] << 32 | key, node});
 }
 
 static void add_children(struct folder *folder, const u32_vector *parents) {
     const struct call_node *nodes = folder->tree.nodes.items;
-    size_t first = folder->pending.count;
     VECTOR_FOR_EACH(parent, parents) {
         for (uint32_t child = nodes[*parent].first_child; child; child = nodes[child].next_sibling) {
             if (nodes[child].self > 0)
-                add_pending(folder, child, false);
+                add_child(folder, child, false);
             if (nodes[child].first_child)
-                add_pending(folder, child, true);
+                add_child(folder, child, true);
         }
     }
-    if (folder->pending.count > first + 1)
-        qsort(folder->pending.items + first, folder->pending.count - first, sizeof(struct pending), compare_last_first);
+    sort_keyed(folder->children.items, folder->children.count);
+    while (folder->children.count) {
+        struct keyed child = vector_pop(&folder->children);
+        vector_push(&folder->pending, (struct pending){(uint32_t)child.key, child.id, folder->prefix.length});
+    }
 }
 
 // Siblings whose names fold to the same text are taken together.
@@ -111,6 +119,7 @@ struct error *folded_write(const struct profile *profile, const struct write_opt
     free(folder.key_of);
     free(folder.rank_of_key);
     vector_free(&folder.pending);
+    vector_free(&folder.children);
     buffer_free(&folder.prefix);
     return NULL;
 }

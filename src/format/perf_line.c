@@ -64,23 +64,41 @@ static bool is_event_field(struct str text) {
     return text.length > 1 && text.data[text.length - 1] == ':';
 }
 
+// Eight digits, each a byte from 0 to 9, the most significant one lowest.
+static inline uint64_t value_of_digits(uint64_t digits) {
+    uint64_t pairs = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ffU;
+    uint64_t fours = (pairs * 100 + (pairs >> 16)) & 0x0000ffff0000ffffU;
+    return (uint32_t)(fours * 10000 + (fours >> 32));
+}
+
+// Parses the digits that end at `end`, and returns where they start. Past 19 of them the value wraps.
+static ALWAYS_INLINE const char *parse_digits_backwards(const char *line, const char *end, uint64_t *value) {
+    uint64_t digits = end - line >= 8 ? load_u64(end - 8) ^ EACH_BYTE('0') : 0;
+    uint64_t others = (((digits & EACH_BYTE(0x7f)) + EACH_BYTE(0x80 - 10)) | digits) & EACH_BYTE(0x80);
+    if (LIKELY(others)) {
+        int digit_bits = __builtin_clzll(others);
+        *value = value_of_digits(digits & ~(UINT64_MAX >> digit_bits));
+        return end - digit_bits / 8;
+    }
+    uint64_t sum = 0;
+    for (uint64_t unit = 1; end > line && is_digit(end[-1]); unit *= 10)
+        sum += unit * (uint64_t)(*--end - '0');
+    *value = sum;
+    return end;
+}
+
 // Parses " seconds.fraction" backwards from `colon`, and returns where it starts, or NULL.
-static const char *parse_time(const char *line, const char *colon, int64_t *time) {
-    const char *point = colon;
-    while (point > line && is_digit(point[-1]))
-        point--;
+static ALWAYS_INLINE const char *parse_time(const char *line, const char *colon, int64_t *time) {
+    static const uint32_t unit_by_decimals[] = {0, 100000000, 10000000, 1000000, 100000, 10000, 1000, 100, 10, 1};
+    uint64_t fraction = 0;
+    const char *point = parse_digits_backwards(line, colon, &fraction);
     if (point == colon || colon - point > 9 || point == line || point[-1] != '.')
         return NULL;
-    const char *start = point - 1;
-    while (start > line && is_digit(start[-1]))
-        start--;
+    uint64_t seconds = 0;
+    const char *start = parse_digits_backwards(line, point - 1, &seconds);
     if (start == point - 1 || point - 1 - start > 10 || (start > line && !is_space(start[-1])))
         return NULL;
-    uint64_t nanoseconds = 0;
-    for (const char *digit = start; digit < point - 1; digit++)
-        nanoseconds = nanoseconds * 10 + (uint64_t)(*digit - '0');
-    for (const char *digit = point; digit < point + 9; digit++)
-        nanoseconds = nanoseconds * 10 + (uint64_t)(digit < colon ? *digit - '0' : 0);
+    uint64_t nanoseconds = seconds * SECOND + fraction * unit_by_decimals[colon - point];
     *time = (int64_t)nanoseconds;
     return nanoseconds <= INT64_MAX ? start : NULL;
 }
@@ -122,7 +140,18 @@ bool perf_parse_timed_header(struct str line, struct perf_header *header) {
 bool perf_parse_header_like(struct str line, struct str ending, struct perf_header *header) {
     if (line.length <= ending.length || !str_equal(str_skip(line, line.length - ending.length), ending))
         return false;
-    const char *start = parse_time(line.data, line.data + line.length - ending.length, &header->time);
+    const char *end = line.data + line.length - ending.length;
+    const char *after_colon = end;
+    if (header->has_period) {
+        const char *period = parse_digits_backwards(line.data, end, &header->period);
+        for (after_colon = period; after_colon > line.data && after_colon[-1] == ' ';)
+            after_colon--;
+        if (period == end || after_colon == period || end - after_colon > ADDRESS_WIDTH)
+            return false;
+    }
+    if (after_colon == line.data || after_colon[-1] != ':')
+        return false;
+    const char *start = parse_time(line.data, after_colon - 1, &header->time);
     if (!start)
         return false;
     header->task = str_between(line.data, start);

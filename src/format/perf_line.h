@@ -27,8 +27,8 @@ struct perf_row {
 
 // Only a line with a time is sure to be a header.
 bool perf_parse_timed_header(struct str line, struct perf_header *header);
-// The quick way for a header that ends in `ending`, from its time's colon on, as an earlier one did. `header` holds
-// that one's fields and gets this one's task and time.
+// The quick way for a header that ends in `ending`, after its time and period, as an earlier one did. `header` holds
+// that one's fields and gets this one's task, time and period.
 bool perf_parse_header_like(struct str line, struct str ending, struct perf_header *header);
 void perf_parse_untimed_header(struct str line, struct perf_header *header);
 struct perf_task perf_parse_task(const struct perf_header *header);

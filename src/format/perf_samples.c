@@ -1,19 +1,14 @@
 #include "format/perf_samples.h"
 
-#include "base/hash.h"
+#include "base/text_hash.h"
 #include "format/perf_frames.h"
 
-// A chain of a row or two is as quick to look up row by row. perf prints a tab and 16 columns of address.
 enum {
-    MOST_REMEMBERED = 1 << 18,
-    SHORT_CHAIN_BYTES = 160,
-    ADDRESS_COLUMNS = 17
+    MOST_TASKS = 1 << 18
 };
 
-static void remember(struct map *map, uint64_t key, uint64_t value, size_t most) {
-    if (map->count >= MIN(most, MOST_REMEMBERED))
-        map_clear(map);
-    map_put(map, key, value);
+struct perf_samples perf_samples_for(struct profile *profile, struct perf_naming naming) {
+    return (struct perf_samples){profile, {{profile, naming}, scanner_best()}};
 }
 
 static kind_id add_kind(struct profile *profile, const struct perf_header *header) {
@@ -38,26 +33,18 @@ static kind_id add_kind(struct profile *profile, const struct perf_header *heade
 }
 
 static kind_id kind_for(struct perf_samples *samples, const struct perf_header *header) {
-    if (samples->knows_event && samples->event_has_period == header->has_period &&
-        str_equal(buffer_str(&samples->event), header->event))
-        return samples->event_kind;
-    samples->event.length = 0;
-    buffer_add_str(&samples->event, header->event);
-    samples->knows_event = true;
-    samples->event_has_period = header->has_period;
     bool is_new = false;
-    uint64_t *kind = map_insert(
-        &samples->tasks, hash_bytes_seeded(header->event.data, header->event.length, 2 + header->has_period), &is_new);
+    uint64_t *kind = map_insert(&samples->kinds, hash_text(header->event, header->has_period), &is_new);
     if (is_new)
         *kind = add_kind(samples->profile, header);
-    return samples->event_kind = (kind_id)*kind;
+    return (kind_id)*kind;
 }
 
 // The root stack in the low half, and the labels in the high one.
 static uint64_t describe_task(struct perf_samples *samples, const struct perf_header *header) {
     struct profile *profile = samples->profile;
     struct perf_task task = perf_parse_task(header);
-    frame_id root = perf_root_frame(profile, samples->naming, task);
+    frame_id root = perf_root_frame(profile, samples->chains.rows.naming, task);
     labels_id labels = 0;
     if (profile->keep & KEEP_LABELS) {
         labels = profile_with_label(profile, labels, "process", task.comm);
@@ -68,86 +55,42 @@ static uint64_t describe_task(struct perf_samples *samples, const struct perf_he
     return (uint64_t)labels << 32 | (root ? profile_push(profile, ROOT_STACK, root) : ROOT_STACK);
 }
 
-void perf_samples_open(struct perf_samples *samples, const struct perf_header *header) {
-    uint64_t key = hash_bytes_seeded(header->task.data, header->task.length, 0);
-    const uint64_t *known = map_find(&samples->tasks, key);
+void perf_samples_open_alike(struct perf_samples *samples, const struct perf_header *header) {
+    samples->task_hash = hash_text(header->task, 0);
+    const uint64_t *known = map_find(&samples->tasks, samples->task_hash);
     uint64_t task = known ? *known : describe_task(samples, header);
     if (!known)
-        remember(&samples->tasks, key, task, SIZE_MAX);
+        map_put_within(&samples->tasks, samples->task_hash, task, MOST_TASKS);
     samples->frames.count = 0;
-    samples->sample = (struct sample){
-        .time = header->has_time ? header->time : NO_TIME,
-        .stack = (stack_id)task,
-        .labels = (labels_id)(task >> 32),
-        .weight = header->has_period ? header->period : 1,
-        .count = 1,
-        .kind = kind_for(samples, header),
-    };
+    samples->sample.time = header->has_time ? header->time : NO_TIME;
+    samples->sample.stack = (stack_id)task;
+    samples->sample.labels = (labels_id)(task >> 32);
+    samples->sample.weight = header->has_period ? header->period : 1;
 }
 
-// Addresses vary without end, most of all in broken chains, and a row with a module is named without its address.
-static uint64_t key_of_row(const struct perf_samples *samples, struct str line) {
-    bool has_usual_layout = line.length > ADDRESS_COLUMNS + 3 && line.data[0] == '\t' &&
-                            line.data[ADDRESS_COLUMNS] == ' ' && line.data[line.length - 1] == ')';
-    if (!has_usual_layout)
-        return hash_bytes(line.data, line.length);
-    // In a row that is aligned otherwise, these columns hold the start of the symbol too.
-    uint8_t word_ends = 0;
-    for (size_t i = 1; i < ADDRESS_COLUMNS; i++)
-        word_ends += (line.data[i] != ' ') & (line.data[i + 1] == ' ');
-    bool has_module = word_ends == 1 && (line.data[line.length - 2] == ']' || memrchr(line.data, '/', line.length));
-    line = has_module && !samples->naming.addresses ? str_skip(line, ADDRESS_COLUMNS) : line;
-    return hash_bytes(line.data, line.length);
+void perf_samples_open(struct perf_samples *samples, const struct perf_header *header) {
+    perf_samples_open_alike(samples, header);
+    samples->sample.count = 1;
+    samples->sample.kind = kind_for(samples, header);
 }
 
 bool perf_samples_add_row(struct perf_samples *samples, struct str line) {
-    uint64_t key = key_of_row(samples, line);
-    const uint64_t *known = map_find(&samples->rows, key);
-    if (known) {
-        vector_push(&samples->frames, (frame_id)*known);
-        return true;
-    }
-    struct perf_row row;
-    if (!perf_parse_row(line, &row))
-        return false;
-    size_t count = samples->frames.count;
-    perf_add_frames(samples->profile, samples->naming, row, &samples->frames);
-    if (samples->frames.count == count + 1)
-        remember(&samples->rows, key, vector_last(&samples->frames), SIZE_MAX);
-    return true;
+    return perf_rows_add(&samples->chains.rows, line, &samples->frames);
 }
 
 void perf_samples_close(struct perf_samples *samples) {
     struct sample *sample = &samples->sample;
     sample->stack =
         profile_push_leaf_first(samples->profile, sample->stack, samples->frames.items, samples->frames.count);
-    profile_add_sample(samples->profile, *sample);
+    profile_add_sample_at(samples->profile, sample);
 }
 
 size_t perf_samples_close_with_chain(struct perf_samples *samples, struct str chain) {
-    bool is_long = chain.length > SHORT_CHAIN_BYTES;
-    uint64_t key =
-        is_long ? hash_combine(samples->scanner->hash(chain.data, chain.length, 0), samples->sample.stack) : 0;
-    uint64_t known = is_long ? map_get(&samples->chains, key) : 0;
     samples->frames.count = 0;
-    if (known) {
-        samples->sample.stack = (stack_id)known;
-        profile_add_sample(samples->profile, samples->sample);
-        return known >> 32;
-    }
-    uint64_t lines = 0;
-    for (; chain.length; lines++) {
-        if (!perf_samples_add_row(samples, str_take_until(&chain, '\n'))) {
-            samples->frames.count = 0;
-            return 0;
-        }
-    }
-    perf_samples_close(samples);
-    // Many chains can differ only in their addresses, so what is remembered follows the number of distinct stacks.
-    if (is_long)
-        remember(&samples->chains, key, lines << 32 | samples->sample.stack,
-                 4096 + samples->profile->samples.count * 3 / 2);
-    return lines;
+    size_t line_count = perf_chains_push(&samples->chains, chain, samples->task_hash, &samples->sample.stack);
+    if (line_count)
+        profile_add_sample_at(samples->profile, &samples->sample);
+    return line_count;
 }
 
 // Whether all the thread's chains so far start at one frame that calls others.
@@ -190,7 +133,6 @@ bool perf_samples_lacks_root(const struct perf_samples *samples) {
 void perf_samples_free(struct perf_samples *samples) {
     vector_free(&samples->frames);
     map_free(&samples->tasks);
-    map_free(&samples->rows);
-    map_free(&samples->chains);
-    buffer_free(&samples->event);
+    map_free(&samples->kinds);
+    perf_chains_free(&samples->chains);
 }

@@ -1,27 +1,24 @@
-// Turns the headers and rows of `perf script` into samples, remembering what it has seen: most lines of a
-// large file are repeats. Texts are remembered by a 64-bit hash alone.
+// Turns the headers and rows of `perf script` into samples.
 #pragma once
 
-#include "base/scan.h"
-#include "format/format.h"
+#include "format/perf_chains.h"
 #include "format/perf_line.h"
 
-// Set the first three; the rest starts as zero.
 struct perf_samples {
     struct profile *profile;
-    struct perf_naming naming;
-    const struct scanner *scanner;
+    struct perf_chains chains;
 
     struct sample sample; // the open one, whose stack is its root frame so far
+    uint64_t task_hash;   // of the text that names its thread
     u32_vector frames;    // its rows, leaf first
 
-    struct map tasks, rows, chains;
-    struct buffer event; // the last one met, and its kind
-    kind_id event_kind;
-    bool event_has_period, knows_event;
+    struct map tasks, kinds; // by a hash of their text
 };
 
+struct perf_samples perf_samples_for(struct profile *profile, struct perf_naming naming);
 void perf_samples_open(struct perf_samples *samples, const struct perf_header *header);
+// For a header whose event is that of the last one opened.
+void perf_samples_open_alike(struct perf_samples *samples, const struct perf_header *header);
 // False when the line is not a row.
 bool perf_samples_add_row(struct perf_samples *samples, struct str line);
 void perf_samples_close(struct perf_samples *samples);

@@ -21,7 +21,8 @@ struct perf_reader {
     uint64_t unconfirmed_number;
     struct perf_header usual_header; // the last one that had nothing after its event, which lies in `usual_ending`
     struct buffer usual_ending;
-    bool is_in_banner; // between the two "# ========" lines, where a command line may run over several lines
+    bool is_usual_event; // the last sample had that header's event
+    bool is_in_banner;   // between the two "# ========" lines, where a command line may run over several lines
     uint64_t records, records_without_chain;
     bool has_headers, rows_have_modules, last_row_has_module;
 };
@@ -37,6 +38,7 @@ static void open_record(struct perf_reader *reader, const struct perf_header *he
         return;
     }
     perf_samples_open(&reader->samples, header);
+    reader->is_usual_event = false;
     if (rest.length)
         perf_samples_add_row(&reader->samples, perf_row_within(header->rest));
     reader->state = AFTER_HEADER;
@@ -131,21 +133,24 @@ static void read_untimed_line(struct perf_reader *reader, struct str line) {
 static void remember_header(struct perf_reader *reader, struct str line, const struct perf_header *header) {
     if (!header->event.length || str_trim(header->rest).length || reader->state != AFTER_HEADER)
         return;
-    struct str ending = str_skip(line, header->task.length);
-    ending = str_skip(ending, str_find_char(ending, ':'));
+    const char *start = header->event.data;
+    while (is_space(start[-1]))
+        start--;
+    struct str ending = str_between(start, line.data + line.length);
     reader->usual_ending.length = 0;
     buffer_add_str(&reader->usual_ending, ending);
     reader->usual_header = *header;
     reader->usual_header.event.data = reader->usual_ending.data + (header->event.data - ending.data);
     reader->usual_header.rest = STR("");
+    reader->is_usual_event = true;
 }
 
-// Most headers differ from the one before only in their task and time.
+// Most headers differ from the one before only in their task, time and period.
 static bool read_usual_header(struct perf_reader *reader, struct str line) {
-    if (reader->state != BETWEEN_RECORDS || reader->is_in_banner || !reader->usual_ending.length ||
+    if (reader->state != BETWEEN_RECORDS || reader->is_in_banner || !reader->is_usual_event ||
         !perf_parse_header_like(line, buffer_str(&reader->usual_ending), &reader->usual_header))
         return false;
-    perf_samples_open(&reader->samples, &reader->usual_header);
+    perf_samples_open_alike(&reader->samples, &reader->usual_header);
     reader->state = AFTER_HEADER;
     return true;
 }
@@ -179,11 +184,14 @@ static void read_line(struct perf_reader *reader, struct str line) {
     }
 }
 
-// The usual record: tabbed rows and then a blank line, all within `lines`.
+// The usual record: tabbed rows and then a blank line.
 static bool take_whole_chain(struct perf_reader *reader, struct str *lines) {
     if (lines->data[0] != '\t' || reader->is_in_banner || reader->state == IN_CHAIN || !prepare_for_rows(reader))
         return false;
-    size_t length = reader->samples.scanner->end_of_tabbed_lines(*lines);
+    const struct scanner *scanner = reader->samples.chains.scanner;
+    size_t length = scanner->end_of_tabbed_lines(*lines);
+    if (length == STR_NOT_FOUND && input_extend_lines(reader->input, lines))
+        length = scanner->end_of_tabbed_lines(*lines);
     if (length == STR_NOT_FOUND || (lines->data[length] != '\n' && lines->data[length] != '\r'))
         return false;
     size_t line_count = perf_samples_close_with_chain(&reader->samples, str_head(*lines, length));
@@ -256,7 +264,7 @@ static struct error *read_lines(struct perf_reader *reader) {
 
 static struct error *perf_script_read(struct input *input, const struct read_options *options,
                                       struct profile *profile) {
-    struct perf_reader reader = {input, {profile, options->perf, scanner_best()}};
+    struct perf_reader reader = {input, perf_samples_for(profile, options->perf)};
     struct error *error = read_lines(&reader);
     perf_samples_free(&reader.samples);
     buffer_free(&reader.unconfirmed);

@@ -1,7 +1,6 @@
 #include "model/call_tree.h"
 
 #include <float.h>
-#include <math.h>
 
 #include "base/hash.h"
 
@@ -41,32 +40,53 @@ static void add_function_for(struct builder *builder, frame_id id) {
 
 // Roughly, by stack: enough to tell which lead to a value and which are thin. The caller frees it.
 static float *add_stack_totals(const struct profile *profile, struct measure measure) {
-    float *totals = xcalloc(profile->stacks.count, sizeof(*totals));
+    float *totals = xcalloc_table(profile->stacks.count, sizeof(*totals));
     VECTOR_FOR_EACH(sample, &profile->samples) {
         amount value = measure_sample(measure, sample);
-        totals[sample->stack] += value > 0 ? fmaxf((float)value, FLT_MIN) : 0;
+        totals[sample->stack] += value > 0 ? MAX((float)value, FLT_MIN) : 0;
     }
     for (size_t id = profile->stacks.count - 1; id > 0; id--)
         totals[profile->stacks.items[id].parent] += totals[id];
     return totals;
 }
 
-static void find_functions(struct builder *builder, const float *totals) {
+// Returns how many stacks lead to a value.
+static size_t find_functions(struct builder *builder, const float *totals) {
     const struct profile *profile = builder->tree->profile;
+    size_t count = 0;
     for (size_t id = 1; id < profile->stacks.count; id++) {
+        count += totals[id] > 0;
         if (totals[id] > 0 && !builder->function_plus_one[profile->stacks.items[id].frame])
             add_function_for(builder, profile->stacks.items[id].frame);
     }
+    return count;
+}
+
+// By stack: whether a callee of it has a total of `least` or more. The caller frees it.
+static bool *find_wide_callees(const struct profile *profile, const float *totals, float least) {
+    bool *has_wide_callee = xcalloc(profile->stacks.count, sizeof(bool));
+    for (size_t id = 1; id < profile->stacks.count; id++) {
+        if (totals[id] >= least)
+            has_wide_callee[profile->stacks.items[id].parent] = true;
+    }
+    return has_wide_callee;
+}
+
+static bool is_node(const struct call_tree *tree, uint32_t id, uint32_t parent, uint32_t function) {
+    return tree->nodes.items[id].parent == parent && tree->nodes.items[id].function == function;
 }
 
 static uint32_t node_for(struct builder *builder, uint32_t parent, uint32_t function) {
     struct call_tree *tree = builder->tree;
     uint32_t next = (uint32_t)tree->nodes.count;
-    // Where no two frames share a function, distinct stacks are distinct nodes.
-    if (builder->merges_frames) {
+    // Where no two frames share a function, distinct stacks are distinct nodes. As with stacks, a node that directly
+    // follows its parent needs no index.
+    if (builder->merges_frames && parent + 1 != next) {
+        if (is_node(tree, parent + 1, parent, function))
+            return parent + 1;
         struct id_probe probe = id_index_probe(&builder->node_index, hash_u64((uint64_t)parent << 32 | function));
         for (uint32_t id; id_probe_next(&probe, &id);) {
-            if (tree->nodes.items[id].parent == parent && tree->nodes.items[id].function == function)
+            if (is_node(tree, id, parent, function))
                 return id;
         }
         id_index_add(&builder->node_index, &probe, next);
@@ -92,20 +112,23 @@ void call_tree_build(struct call_tree *tree, const struct profile *profile, stru
 void call_tree_build_pruned(struct call_tree *tree, const struct profile *profile, struct measure measure,
                             bool keep_lines, double least_share) {
     *tree = (struct call_tree){.profile = profile, .measure = measure};
-    tree->node_of_stack = xcalloc(profile->stacks.count, sizeof(uint32_t));
+    tree->node_of_stack = xcalloc_table(profile->stacks.count, sizeof(uint32_t));
     struct builder builder = {tree, keep_lines, xcalloc(profile->frames.count, sizeof(uint32_t))};
     AUTO_FREE float *totals = add_stack_totals(profile, measure);
-    find_functions(&builder, totals);
+    size_t stack_count = find_functions(&builder, totals);
     // Thin stacks that merge may add up to a wide node. The margin covers the rounding of floats.
     bool prunes = least_share > 0 && !builder.merges_frames && profile->samples.count < 1 << 22;
-    float least = prunes ? (float)least_share * totals[ROOT_STACK] * 0.75F : 0;
+    AUTO_FREE bool *has_wide_callee =
+        prunes ? find_wide_callees(profile, totals, (float)least_share * totals[ROOT_STACK] * 0.75F) : NULL;
+    if (!prunes)
+        vector_reserve(&tree->nodes, stack_count + 1);
     vector_push(&tree->nodes, (struct call_node){0});
     for (size_t id = 1; id < profile->stacks.count; id++) {
         struct stack_node stack = profile->stacks.items[id];
         if (totals[id] <= 0)
             continue;
         uint32_t parent = tree->node_of_stack[stack.parent];
-        bool is_pruned = totals[stack.parent] < least;
+        bool is_pruned = prunes && !has_wide_callee[stack.parent];
         tree->node_of_stack[id] =
             is_pruned ? parent : node_for(&builder, parent, builder.function_plus_one[stack.frame] - 1);
     }
@@ -124,26 +147,26 @@ void call_tree_free(struct call_tree *tree) {
     interner_free(&tree->names);
 }
 
-static int compare_numbers(const void *left, const void *right) {
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
+// All nodes are put in order at once, by counting, since following each list of siblings waits for a miss at every
+// step.
 void call_tree_sort(struct call_tree *tree) {
-    AUTO_FREE uint32_t *ranks = interner_ranks(&tree->names);
-    AUTO_VECTOR u64_vector children = {0};
     struct call_node *nodes = tree->nodes.items;
-    VECTOR_FOR_EACH(parent, &tree->nodes) {
-        if (!parent->first_child || !nodes[parent->first_child].next_sibling)
-            continue;
-        for (uint32_t child = parent->first_child; child; child = nodes[child].next_sibling)
-            vector_push(&children, (uint64_t)ranks[nodes[child].function] << 32 | child);
-        vector_sort(&children, compare_numbers);
-        parent->first_child = 0;
-        while (children.count) {
-            uint32_t child = (uint32_t)vector_pop(&children);
-            nodes[child].next_sibling = parent->first_child;
-            parent->first_child = child;
-        }
+    AUTO_FREE uint32_t *ranks = interner_ranks(&tree->names);
+    AUTO_FREE uint32_t *places = xcalloc(tree->functions.count + 1, sizeof(*places)); // by rank
+    for (uint32_t id = 1; id < tree->nodes.count; id++)
+        places[ranks[nodes[id].function] + 1]++;
+    for (size_t rank = 1; rank < tree->functions.count; rank++)
+        places[rank] += places[rank - 1];
+    AUTO_FREE uint32_t *order = xcalloc(tree->nodes.count, sizeof(*order));
+    nodes[0].first_child = 0;
+    for (uint32_t id = 1; id < tree->nodes.count; id++) {
+        order[places[ranks[nodes[id].function]]++] = id;
+        nodes[id].first_child = 0;
+    }
+    for (size_t place = tree->nodes.count - 1; place--;) {
+        struct call_node *node = &nodes[order[place]];
+        node->next_sibling = nodes[node->parent].first_child;
+        nodes[node->parent].first_child = order[place];
     }
 }
 

@@ -34,8 +34,8 @@ struct call_tree {
 
 // With `keep_lines`, each source line is a function of its own.
 void call_tree_build(struct call_tree *tree, const struct profile *profile, struct measure measure, bool keep_lines);
-// For drawing: may leave out the callees of a node that has less than `least_share` of the total, and add their values
-// to its self. Such a node's callees are then not in `node_of_stack` either, which gives the node itself for them.
+// For drawing: may leave out a node's callees if each has less than `least_share` of the total, and add their values
+// to its self. They are then not in `node_of_stack` either, which gives the node itself for them.
 void call_tree_build_pruned(struct call_tree *tree, const struct profile *profile, struct measure measure,
                             bool keep_lines, double least_share);
 void call_tree_free(struct call_tree *tree);

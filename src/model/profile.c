@@ -39,9 +39,6 @@ void profile_free(struct profile *profile) {
 }
 
 string_id profile_add_string(struct profile *profile, struct str text) {
-    string_id id = 0;
-    if (interner_find(&profile->strings, text, &id))
-        return id;
     if (utf8_is_valid(text))
         return interner_add(&profile->strings, text, NULL);
     AUTO_BUFFER struct buffer repaired = {0};
@@ -75,22 +72,37 @@ frame_id profile_add_named_frame(struct profile *profile, struct str name, enum 
                              (struct frame){.name = profile_add_string(profile, name), .kind = kind, .role = role});
 }
 
-static bool is_node(const struct profile *profile, size_t id, stack_id parent, frame_id frame) {
-    return profile->stacks.items[id].parent == parent && profile->stacks.items[id].frame == frame;
+static uint64_t hash_of_node(struct stack_node node) {
+    return hash_u64((uint64_t)node.parent << 32 | node.frame);
 }
 
-// A new stack's frames are pushed one after another, so most nodes directly follow their parent. Those are found by
-// looking there and never enter the index, which keeps it small and spares a cache miss a frame.
+static void index_new_stacks(struct profile *profile) {
+    for (stack_id id = profile->first_unindexed_stack; id < profile->stacks.count; id++) {
+        if (profile->stacks.items[id].parent + 1 != id)
+            id_index_insert(&profile->stack_index, hash_of_node(profile->stacks.items[id]), id);
+    }
+    profile->first_unindexed_stack = ROOT_STACK;
+}
+
+stack_id profile_push_new(struct profile *profile, stack_id parent, frame_id frame) {
+    stack_id next = (stack_id)profile->stacks.count;
+    if (profile->first_unindexed_stack == ROOT_STACK)
+        profile->first_unindexed_stack = next;
+    vector_push(&profile->stacks, (struct stack_node){parent, frame});
+    return next;
+}
+
+// Stacks that directly follow their parent never enter the index, which keeps it small and spares a cache miss a frame.
 stack_id profile_push(struct profile *profile, stack_id parent, frame_id frame) {
+    if (profile_is_followed_by(profile, parent, frame))
+        return parent + 1;
+    if (UNLIKELY(profile->first_unindexed_stack != ROOT_STACK))
+        index_new_stacks(profile);
     stack_id next = (stack_id)profile->stacks.count;
     if (parent + 1 != next) {
-        uint64_t hash = hash_u64((uint64_t)parent << 32 | frame);
-        id_index_prefetch(&profile->stack_index, hash);
-        if (is_node(profile, parent + 1, parent, frame))
-            return parent + 1;
-        struct id_probe probe = id_index_probe(&profile->stack_index, hash);
+        struct id_probe probe = id_index_probe(&profile->stack_index, hash_of_node((struct stack_node){parent, frame}));
         for (stack_id id; id_probe_next(&probe, &id);) {
-            if (is_node(profile, id, parent, frame))
+            if (profile->stacks.items[id].parent == parent && profile->stacks.items[id].frame == frame)
                 return id;
         }
         id_index_add(&profile->stack_index, &probe, next);

@@ -110,6 +110,7 @@ struct profile {
     u32_vector notes;              // string ids: what whoever reads the numbers must be told
 
     u32_vector first_sample_of_stack; // its position plus one, while samples are being added up
+    stack_id first_unindexed_stack;   // ROOT_STACK when `stack_index` is up to date
     struct id_index frame_index, stack_index, sample_index;
 };
 
@@ -133,12 +134,16 @@ frame_id profile_add_frame(struct profile *profile, struct frame frame);
 frame_id profile_add_named_frame(struct profile *profile, struct str name, enum frame_kind kind, enum frame_role role);
 // The stack in which `parent` calls `frame`.
 stack_id profile_push(struct profile *profile, stack_id parent, frame_id frame);
+// The same, quicker, for a caller that knows the profile to have no such stack yet.
+stack_id profile_push_new(struct profile *profile, stack_id parent, frame_id frame);
 // `base` with more frames on it, given leaf first.
 stack_id profile_push_leaf_first(struct profile *profile, stack_id base, const frame_id *frames, size_t count);
 // Past LIMIT_KINDS the profile fails validation.
 kind_id profile_add_kind(struct profile *profile, struct str name, struct str unit);
 // Widens the time range to hold the sample. An empty stack becomes "[no stack]", so that every report shows its value.
 void profile_add_sample(struct profile *profile, struct sample sample);
+// The same for a sample that was filled field by field a moment ago, whose copy would wait for those stores.
+void profile_add_sample_at(struct profile *profile, const struct sample *sample);
 // Copies the fields; `event.first_field` and `event.field_count` are set here.
 void profile_add_event(struct profile *profile, struct event event, const struct field *fields, size_t field_count);
 // For a reader that skips events which are not to be kept.
@@ -180,6 +185,13 @@ static inline const char *profile_text(const struct profile *profile, string_id 
 // Of a stack that is not ROOT_STACK.
 static inline const struct frame *profile_leaf(const struct profile *profile, stack_id stack) {
     return &profile->frames.items[profile->stacks.items[stack].frame];
+}
+
+// Whether `parent + 1` is the stack in which `parent` calls `frame`. A new stack's frames are pushed one after another,
+// so most stacks directly follow their parent.
+static inline bool profile_is_followed_by(const struct profile *profile, stack_id parent, frame_id frame) {
+    const struct stack_node *next = &profile->stacks.items[parent + 1];
+    return parent + 1 < profile->stacks.count && next->parent == parent && next->frame == frame;
 }
 
 // Replaces `frames` with the stack's frame ids, leaf first.

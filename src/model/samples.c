@@ -12,13 +12,14 @@ void profile_cover_time(struct profile *profile, int64_t time) {
 }
 
 // What remembers positions outlives samples that a selection has dropped, so each is checked.
-static bool add_to(struct profile *profile, size_t position, const struct sample *sample) {
+static inline bool add_to(struct profile *profile, size_t position, const struct sample *sample) {
     struct sample *sum = position < profile->samples.count ? &profile->samples.items[position] : NULL;
     if (!sum || sum->stack != sample->stack || sum->labels != sample->labels || sum->kind != sample->kind)
         return false;
     sum->weight += sample->weight;
     sum->count += sample->count;
-    sum->bytes += sample->bytes;
+    if (sample->bytes)
+        sum->bytes += sample->bytes;
     return true;
 }
 
@@ -57,6 +58,15 @@ void profile_add_sample(struct profile *profile, struct sample sample) {
     }
     sample.time = NO_TIME;
     aggregate(profile, &sample);
+}
+
+void profile_add_sample_at(struct profile *profile, const struct sample *sample) {
+    const u32_vector *firsts = &profile->first_sample_of_stack;
+    uint32_t first = sample->stack < firsts->count ? firsts->items[sample->stack] : 0;
+    if (first && !(profile->keep & KEEP_TIMES) && add_to(profile, first - 1, sample))
+        profile_cover_time(profile, sample->time);
+    else
+        profile_add_sample(profile, *sample);
 }
 
 void profile_count_events(struct profile *profile, string_id type, uint64_t count) {

@@ -24,12 +24,19 @@ static struct error *check_frames(const struct profile *profile) {
 }
 
 static struct error *check_stacks(const struct profile *profile) {
-    AUTO_FREE uint32_t *depths = xcalloc(profile->stacks.count, sizeof(*depths));
     for (stack_id id = 1; id < profile->stacks.count; id++) {
-        struct stack_node node = profile->stacks.items[id];
-        if (node.parent >= id || node.frame >= profile->frames.count)
+        if (profile->stacks.items[id].parent >= id || profile->stacks.items[id].frame >= profile->frames.count)
             return error_new("a stack is malformed");
-        depths[id] = depths[node.parent] + 1;
+    }
+    return NULL;
+}
+
+static struct error *check_depths(const struct profile *profile) {
+    if (profile->stacks.count <= LIMIT_STACK_DEPTH)
+        return NULL;
+    AUTO_FREE uint32_t *depths = xcalloc_table(profile->stacks.count, sizeof(*depths));
+    for (stack_id id = 1; id < profile->stacks.count; id++) {
+        depths[id] = depths[profile->stacks.items[id].parent] + 1;
         if (depths[id] > LIMIT_STACK_DEPTH)
             return error_limit("a stack's depth is past the limit of %d frames", LIMIT_STACK_DEPTH);
     }
@@ -64,5 +71,6 @@ struct error *profile_validate(const struct profile *profile) {
     TRY(check_strings(profile));
     TRY(check_frames(profile));
     TRY(check_stacks(profile));
+    TRY(check_depths(profile));
     return check_samples_and_events(profile);
 }

@@ -30,6 +30,7 @@ struct drawing {
     double scale; // pixels for a unit of value
     double top, height;
     struct buffer tooltip;
+    rgb *colors; // by function; 0 until needed, since no palette has black
 };
 
 static void lay_out(struct drawing *drawing) {
@@ -56,13 +57,16 @@ static void lay_out(struct drawing *drawing) {
 
 // With two decimals at most. printf() would take most of the time of a large graph.
 static void add_hundredths(struct buffer *out, double number, bool keep_zeros) {
-    uint64_t hundredths = (uint64_t)llround(fmin(fmax(number, 0), 1e15) * 100);
-    buffer_add_decimal(out, hundredths / 100);
+    double scaled = (number > 0 ? MIN(number, 1e15) : 0) * 100;
+    int64_t hundredths = (int64_t)scaled;
+    hundredths += scaled - (double)hundredths >= 0.5;
+    buffer_add_decimal(out, (uint64_t)hundredths / 100);
     char fraction[] = {'.', (char)('0' + hundredths / 10 % 10), (char)('0' + hundredths % 10)};
-    buffer_add_bytes(out, fraction, keep_zeros || hundredths % 10 ? 3 : hundredths % 100 ? 2 : 0);
+    memcpy(buffer_reserve(out, sizeof(fraction)), fraction, sizeof(fraction));
+    out->length += keep_zeros || hundredths % 10 ? 3 : hundredths % 100 ? 2 : 0;
 }
 
-static void add_attribute(struct buffer *out, const char *name, double number) {
+static inline void add_attribute(struct buffer *out, const char *name, double number) {
     buffer_add_char(out, ' ');
     buffer_add(out, name);
     buffer_add(out, "=\"");
@@ -71,10 +75,12 @@ static void add_attribute(struct buffer *out, const char *name, double number) {
 }
 
 static void add_color(struct buffer *out, rgb color) {
-    for (int shift = 16; shift >= 0; shift -= 8) {
-        buffer_add(out, shift == 16 ? "rgb(" : ",");
-        buffer_add_decimal(out, color >> shift & 0xff);
-    }
+    buffer_add(out, "rgb(");
+    buffer_add_decimal(out, color >> 16);
+    buffer_add_char(out, ',');
+    buffer_add_decimal(out, color >> 8 & 0xff);
+    buffer_add_char(out, ',');
+    buffer_add_decimal(out, color & 0xff);
     buffer_add_char(out, ')');
 }
 
@@ -119,12 +125,20 @@ static void write_label(struct drawing *drawing, struct str name, double x, doub
     buffer_add(out, "</text>");
 }
 
+static rgb color_of(struct drawing *drawing, uint32_t node, const struct function *function) {
+    rgb of_root = 0;
+    rgb *color = node ? &drawing->colors[drawing->tree->nodes.items[node].function] : &of_root;
+    if (!*color)
+        *color = palette_color(drawing->options.palette, drawing->tree->profile, function);
+    return *color;
+}
+
 static void write_box(struct drawing *drawing, const struct box *box) {
     static const struct function everything = {{"all", 3}, {.role = ROLE_ROOT}};
     const struct svg_options *options = &drawing->options;
     const struct function *function = box->node ? call_tree_function(drawing->tree, box->node) : &everything;
     amount value = drawing->tree->nodes.items[box->node].total;
-    rgb color = palette_color(options->palette, drawing->tree->profile, function);
+    rgb color = color_of(drawing, box->node, function);
     describe_value(drawing, value);
     if (options->decorate)
         options->decorate(options->context, box->node, &color, &drawing->tooltip);
@@ -256,12 +270,14 @@ struct error *svg_write(const struct call_tree *tree, const struct svg_options *
     rgb bottom_color = 0;
     TRY(palette_background(options->palette, options->background, &top_color, &bottom_color));
     drawing.scale = (double)(options->width - 2 * SIDE_MARGIN) / (drawing.total > 0 ? (double)drawing.total : 1);
+    drawing.colors = xcalloc(tree->functions.count, sizeof(rgb));
     lay_out(&drawing);
     drawing.top = ceil(options->font_size * (options->subtitle ? 5 : 3));
     drawing.height = ceil(drawing.top + (double)options->frame_height * (drawing.deepest + 1) + 3 * options->font_size);
     write_opening(&drawing, top_color, bottom_color);
     write_captions(&drawing);
     write_frames(&drawing);
+    free(drawing.colors);
     vector_free(&drawing.boxes);
     buffer_free(&drawing.tooltip);
     return NULL;

@@ -5,11 +5,14 @@
 #include <cmocka.h>
 
 #include "base/hash.h"
+#include "base/interner.h"
 #include "base/map.h"
 #include "base/scan.h"
+#include "base/text_hash.h"
 #include "base/units.h"
 #include "codec/json_reader.h"
 #include "codec/json_writer.h"
+#include "codec/markup.h"
 
 static void a_map_agrees_with_an_array(void **state) {
     (void)state;
@@ -46,6 +49,70 @@ static void the_scanners_agree_at_every_offset(void **state) {
     }
 }
 
+static void ranks_follow_byte_order(void **state) {
+    (void)state;
+    CLEANUP(interner_free) struct interner names = {0};
+    for (uint64_t step = 0; step < 3000; step++) {
+        char text[40] = {0};
+        uint64_t choice = hash_u64(step);
+        size_t length = choice % sizeof(text);
+        for (size_t i = length - MIN(length, 4); i < length; i++)
+            text[i] = "\0a\xff"[(choice >> (8 + i)) % 3];
+        interner_add(&names, (struct str){text, length}, NULL);
+    }
+    AUTO_FREE uint32_t *ranks = interner_ranks(&names);
+    for (uint32_t a = 0; a < names.entries.count; a++) {
+        uint32_t earlier = 0;
+        for (uint32_t b = 0; b < names.entries.count; b++)
+            earlier += str_compare(interner_get(&names, b), interner_get(&names, a)) < 0;
+        assert_int_equal(ranks[a], earlier);
+    }
+}
+
+static void every_byte_and_place_counts_in_a_hash_of_text(void **state) {
+    (void)state;
+    CLEANUP(map_free) struct map seen = {0};
+    char text[150];
+    memset(text, 'a', sizeof(text));
+    size_t count = 0;
+    for (size_t length = 1; length <= sizeof(text); length++) {
+        for (size_t place = 0; place < length; place++) {
+            for (text[place] = 'b'; text[place] < 'k'; text[place]++, count++)
+                map_put(&seen, hash_text((struct str){text, length}, 0), 1);
+            text[place] = 'a';
+        }
+    }
+    assert_int_equal(seen.count, count);
+}
+
+static void a_byte_is_escaped_alike_at_every_place(void **state) {
+    (void)state;
+    for (int byte = 0; byte < 256; byte++) {
+        AUTO_BUFFER struct buffer alone = {0};
+        markup_escape(&alone, (struct str){&(char){(char)byte}, 1});
+        for (size_t place = 0; place < 16; place++) {
+            char text[] = "abcdefghijklmnop";
+            text[place] = (char)byte;
+            AUTO_BUFFER struct buffer out = {0};
+            markup_escape(&out, (struct str){text, 16});
+            assert_int_equal(out.length, 15 + alone.length);
+            assert_memory_equal(out.data + place, alone.data, alone.length);
+        }
+    }
+}
+
+static void a_vector_keeps_its_items_through_every_way_of_growing(void **state) {
+    (void)state;
+    AUTO_VECTOR u64_vector numbers = {0};
+    size_t count = 3 * (size_t)MOST_COPIED_BYTES / sizeof(uint64_t);
+    for (size_t i = 0; i < count; i++)
+        vector_push(&numbers, i);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        kept += numbers.items[i] == i;
+    assert_int_equal(kept, count);
+}
+
 static void durations_sizes_and_times_parse(void **state) {
     (void)state;
     int64_t time = 0;
@@ -61,6 +128,7 @@ static void durations_sizes_and_times_parse(void **state) {
     assert_string_equal(format_timestamp(time).text, "2026-01-31T01:30:00.250Z");
     assert_false(parse_timestamp(STR("2026-02-30"), &time));
     assert_string_equal(format_count(1234567.5L).text, "1,234,567.5");
+    assert_string_equal(format_count(UINT64_MAX).text, "18,446,744,073,709,551,615");
 }
 
 static void json_text_survives_a_trip(void **state) {
@@ -87,8 +155,14 @@ static void a_number_at_a_cut_is_not_trusted(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_map_agrees_with_an_array),       cmocka_unit_test(the_scanners_agree_at_every_offset),
-        cmocka_unit_test(durations_sizes_and_times_parse),  cmocka_unit_test(json_text_survives_a_trip),
+        cmocka_unit_test(a_map_agrees_with_an_array),
+        cmocka_unit_test(the_scanners_agree_at_every_offset),
+        cmocka_unit_test(durations_sizes_and_times_parse),
+        cmocka_unit_test(json_text_survives_a_trip),
+        cmocka_unit_test(ranks_follow_byte_order),
+        cmocka_unit_test(every_byte_and_place_counts_in_a_hash_of_text),
+        cmocka_unit_test(a_byte_is_escaped_alike_at_every_place),
+        cmocka_unit_test(a_vector_keeps_its_items_through_every_way_of_growing),
         cmocka_unit_test(a_number_at_a_cut_is_not_trusted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
