@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The test runners, the linters, and the real consumers of what wick writes.
 apt_install git curl libcmocka-dev clang-format clang-tidy shellcheck graphviz valgrind zstd xz-utils \
-    groff-base zsh fish time
+    groff-base zsh fish time procps netbase
 apt_install "libclang-rt-$(clang -dumpversion | cut -d. -f1)-dev"
 # Debian and Ubuntu name perf's package differently.
 command -v perf >/dev/null || apt_install linux-perf || apt_install linux-tools-generic

@@ -6,10 +6,12 @@ import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from support.manual import PAGES, commands, shell_blocks
+from support.node import find_node
 from support.places import OWN_PID_NAMESPACE, require_namespaces
 from support.recording import build
 from support.wick import ROOT, TOOLS, WICK, wick
@@ -75,11 +77,14 @@ def readers_folder(tmp_path_factory):
 @pytest.mark.parametrize("page", [page for page in PAGES if any(commands(page))], ids=page_name)
 def test_the_pages_commands_run(page, readers_folder, tmp_path):
     require_namespaces()
+    path = [WICK.parent, TOOLS / "venv" / "bin", os.environ["PATH"]]
+    if any("node " in command for command in commands(page)):
+        path.insert(-1, Path(find_node()).parent)
     folder = shutil.copytree(readers_folder, tmp_path / "reader")
     (folder / "examples").symlink_to(ROOT / "examples")
     (folder / "node_modules").symlink_to(TOOLS / "node-tools" / "node_modules")
     environment = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")} | {
-        "PATH": f"{WICK.parent}:{TOOLS}/venv/bin:{os.environ['PATH']}",
+        "PATH": ":".join(map(str, path)),
         "PYTHONPATH": str(ROOT / "tests"),
         "CURL_HOME": str(folder),
         "SSL_CERT_FILE": str(folder / "chain.pem"),

@@ -13,6 +13,7 @@ from google.protobuf.json_format import ParseDict
 from opentelemetry.proto.collector.profiles.v1development.profiles_service_pb2 import ExportProfilesServiceRequest
 
 from support.fleet import EPOCH, PROGRAMS, counts, pyroscope_call
+from support.node import find_node
 from support.recording import running
 from support.servers import Server
 from support.wick import TOOLS, fold, shared, wait_until, wick
@@ -158,7 +159,7 @@ def test_the_calls_of_grafanas_data_source(server):
 def test_the_real_node_client(tmp_path):
     with Server(tmp_path, "--dir", tmp_path / "store", env={"WICK_WRITE_TOKEN": "secret"}) as server:
         environment = {**os.environ, "NODE_PATH": str(TOOLS / "pyroscope-node" / "node_modules")}
-        command = ["node", PROGRAMS / "node-service" / "service.js", server.url, "secret"]
+        command = [find_node(), PROGRAMS / "node-service" / "service.js", server.url, "secret"]
         cart = ["--label=service=cart", "--label=region=north"]
         with running(*command, env=environment):
             wait_until(lambda: weights(server, *cart, "-e", "heap").having("loadCatalog"), "a heap profile")

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from support.node import find_node
 from support.wick import ROOT, TOOLS, fold, shared, wick, wick_json
 
 SEEDS = ROOT / "tests/fuzz/seeds/formats"
@@ -139,12 +140,12 @@ def test_prof_log_follows_moved_and_replaced_code():
 
 def test_prof_log_agrees_with_prof_process(tmp_path):
     subprocess.run(
-        ["node", "--prof", ROOT / "tests/programs/node/split.js", "0.4"], cwd=tmp_path, input=b"", check=True
+        [find_node(), "--prof", ROOT / "tests/programs/node/split.js", "0.4"], cwd=tmp_path, input=b"", check=True
     )
     (log,) = tmp_path.glob("isolate-*.log")
     # With no nm, --prof-process spends no time on native symbols.
     report = subprocess.run(
-        ["node", "--prof-process", "--nm=true", log], capture_output=True, text=True, check=True
+        [find_node(), "--prof-process", "--nm=true", log], capture_output=True, text=True, check=True
     ).stdout
     stacks = fold(log, *SAMPLES)
     assert stacks.total == int(re.search(r"\((\d+) ticks", report)[1])

@@ -26,7 +26,7 @@ def find_node(version=None):
     for node in (shutil.which("node"), *sorted(TOOLS.glob("conda/node*/bin/node"))):
         if node and major_version(node) in SUPPORTED:
             return node
-    pytest.skip(f"needs one of Node.js {SUPPORTED}")
+    pytest.skip(f"needs one of Node.js {SUPPORTED}; `make test-matrix` installs some")
 
 
 def on_each_version(*matrix_engines):

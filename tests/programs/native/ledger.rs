@@ -1,5 +1,10 @@
 // Rust names and frames: modules, generics, traits and threads.
-use std::hint::black_box;
+
+// std::hint::black_box is newer than Debian 12's compiler.
+#[inline(always)]
+fn black_box(value: u64) -> u64 {
+    unsafe { std::ptr::read_volatile(&value) }
+}
 
 mod accounts {
     pub trait Audit {
