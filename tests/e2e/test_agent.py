@@ -269,7 +269,7 @@ UNIT = ROOT / "packaging" / "wick-agent.service"
 
 def test_the_systemd_unit_is_valid(tmp_path):
     unit = tmp_path / UNIT.name
-    unit.write_text(UNIT.read_text().replace("/usr/bin/wick", str(WICK)))
+    unit.write_text(UNIT.read_text().replace("ExecStart=wick", f"ExecStart={WICK}"))
     result = subprocess.run(["systemd-analyze", "verify", "--man=no", unit], capture_output=True, text=True)
     assert result.returncode == 0 and UNIT.name not in result.stderr, result.stderr
 
