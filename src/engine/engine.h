@@ -148,6 +148,9 @@ struct engine_type {
     // Optional: the time that sampling has taken from the targets so far, which wick's own CPU time does not show.
     uint64_t (*cost_ns)(struct engine *engine);
 
+    // For an engine that gives kernel frames: "FUNCTION", "FUNCTION [MODULE]" or "". It lasts until the next call.
+    const char *(*name_kernel_address)(struct engine *engine, uint64_t address);
+
     // Takes no more samples and lets go of the targets. One more `poll` delivers what is left.
     void (*stop)(struct engine *engine);
     void (*close)(struct engine *engine);

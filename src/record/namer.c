@@ -37,8 +37,6 @@ void namer_free(struct namer *namer) {
     namer_reset(namer, NULL);
     free(namer->callers);
     vector_free(&namer->path);
-    if (namer->kernel)
-        kernel_symbols_free(namer->kernel);
 }
 
 frame_id namer_add_frame(struct namer *namer, const struct named_frame *named) {
@@ -260,13 +258,14 @@ static frame_id kernel_frame(struct namer *namer, uint64_t address) {
     uint64_t *frame = map_insert(&namer->kernel_frames, address, &added);
     if (!added)
         return (frame_id)*frame;
-    if (!namer->kernel)
-        namer->kernel = kernel_symbols_new();
-    struct kernel_symbol symbol;
+    const struct engine_type *type = namer->engine->type;
+    AUTO_FREE char *symbol =
+        xstrdup(type->name_kernel_address ? type->name_kernel_address(namer->engine, address) : "");
     struct named_frame named = {.function = "[kernel]", .module = "kernel", .kind = FRAME_KERNEL, .role = ROLE_UNNAMED};
-    if (kernel_symbols_find(namer->kernel, address, &symbol)) {
-        named.function = symbol.name;
-        named.module = *symbol.module ? symbol.module : named.module;
+    char *rest = symbol;
+    if (*symbol) {
+        named.function = strsep(&rest, " ");
+        named.module = rest && *rest++ == '[' ? strsep(&rest, "]") : named.module;
         named.role = ROLE_CODE;
     }
     *frame = namer_add_frame(namer, &named);

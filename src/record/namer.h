@@ -7,7 +7,7 @@
 // Their keys are 64-bit hashes that are not compared further.
 #pragma once
 
-#include "object/kernel_symbols.h"
+#include "engine/engine.h"
 #include "target/target.h"
 
 // A run of frame ids in `pool`, innermost first.
@@ -34,7 +34,7 @@ struct namer {
     VECTOR(struct cached_names) entries;
     u32_vector pool;
     struct map kernel_frames;
-    struct kernel_symbols *kernel;
+    struct engine *engine; // names the kernel's addresses; borrowed
     u32_vector path;
 };
 

@@ -152,6 +152,7 @@ static struct error *start_engine(struct recorder *recorder) {
                  .warn = warn},
     };
     TRY(recorder->engine_type->open(&options, &recorder->engine));
+    recorder->namer.engine = recorder->engine;
     recorder->now = clock_ns(CLOCK_MONOTONIC);
     TRY(scope_add_first(recorder));
     MAP_FOR_EACH(entry, &recorder->subjects)

@@ -1,5 +1,7 @@
 """Programs that are hard on a recorder. Each must finish undisturbed and be recorded rightly."""
 
+import os
+
 import pytest
 
 from support.recording import build, on_both_engines, record
@@ -52,3 +54,15 @@ def test_libraries_that_take_turns_at_one_address(engine, stress):
     wrong = stacks.having("call_first", "second_work").total + stacks.having("call_second", "first_work").total
     assert wrong == 0
     assert right > 0.7 * stacks.total
+
+
+@pytest.mark.parametrize("kinds", ["cpu", "cpu,offcpu"])
+def test_frequent_switches_move_the_timers_to_the_cpus_and_nothing_is_missed(kinds, tmp_path):
+    library = build("stress_plugin.c", "-shared", "-fPIC", "-DWORK=first_work", name="libfirst.so")
+    output, debugging = tmp_path / "out.wick", os.environ | {"WICK_DEBUG_BPF": "1"}
+    chatter = [build("stress.c"), "chatter", 20_000, library]
+    assert "move to the CPUs" in record("bpf", output, "-F", 199, "-e", kinds, "--", *chatter, env=debugging).stderr
+    stacks = fold(output, "-e", "cpu")
+    assert {frames[0] for frames in stacks} == {"stress"}
+    assert stacks.having("_start", "main", "call_first", "first_work").total == pytest.approx(0.4e9, rel=0.4)
+    assert "move to the CPUs" not in record("bpf", output, "--", build("spin.c"), 0.6, env=debugging).stderr

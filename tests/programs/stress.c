@@ -2,11 +2,13 @@
 //   stress threads COUNT        that many threads, all alive at once, each working a little and a few a lot
 //   stress storm COUNT PROGRAM  forks that many children; half work, and half exec `PROGRAM 0.002`
 //   stress dlopen COUNT A B     loads and unloads two libraries in turn, calling `run` in each from its own caller
+//   stress chatter COUNT A      two threads wake each other that often; then it loads A and calls its `run`
 //   stress hold LIBRARY         loads it, prints "ready" and calls its `run` for a minute
 #include "burn.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -89,6 +91,32 @@ OWN_FRAME static void call_second(const char *path) {
     __asm__ volatile("nop");
 }
 
+static sem_t turns[2];
+
+OWN_FRAME static void take_turns(int side, int count) {
+    for (int i = 0; i < count; i++) {
+        sem_wait(&turns[side]);
+        sem_post(&turns[!side]);
+        usleep(1);
+    }
+}
+
+static void *answer(void *count) {
+    take_turns(1, *(const int *)count);
+    return NULL;
+}
+
+static void chatter(int count, const char *library) {
+    pthread_t thread;
+    sem_init(&turns[0], 0, 1);
+    sem_init(&turns[1], 0, 0);
+    check(pthread_create(&thread, NULL, answer, &count) == 0, "pthread_create");
+    take_turns(0, count);
+    pthread_join(thread, NULL);
+    for (double until = thread_seconds() + 0.4; thread_seconds() < until;)
+        call_first(library);
+}
+
 static void hold(const char *path) {
     void *library = dlopen(path, RTLD_NOW);
     check(library != NULL, path);
@@ -110,6 +138,8 @@ int main(int argc, char **argv) {
             call_first(argv[3]);
             call_second(argv[4]);
         }
+    } else if (argc == 4 && strcmp(argv[1], "chatter") == 0) {
+        chatter(count, argv[3]);
     } else if (argc == 3 && strcmp(argv[1], "hold") == 0) {
         hold(argv[2]);
     } else {

@@ -45,6 +45,7 @@ static struct {
     size_t samples;
     size_t whole_samples;
     uint64_t weight;
+    uint64_t kernel_entry; // the outermost kernel frame of a sample
 } seen;
 
 __attribute__((used, section(".probes"))) volatile unsigned short mark_semaphore = 0;
@@ -112,6 +113,8 @@ static void on_sample(void *context, const struct raw_sample *sample) {
     seen.samples++;
     seen.whole_samples += sample->end == WALK_END_COMPLETE;
     seen.weight = sample->weight;
+    if (sample->kernel_count > 0)
+        seen.kernel_entry = sample->kernel[sample->kernel_count - 1];
 }
 
 static void on_probe(void *context, const struct probe_hit *hit) {
@@ -250,12 +253,23 @@ static void a_new_rate_reaches_running_threads(void **state) {
     assert_int_equal(seen.weight, 10 * MILLISECOND);
 }
 
+static void the_kernel_names_its_own_addresses(void **state) {
+    (void)state;
+    start_or_skip(NULL);
+    // The work is mostly system calls for the thread's clock.
+    run((struct order){.calls = 1, .work_ns = 200 * MILLISECOND});
+    const char *name = engine_bpf.name_kernel_address(seen.engine, seen.kernel_entry - 1);
+    assert_true(strlen(name) > 3 && strcspn(name, "+ ") == strlen(name));
+    assert_string_equal(engine_bpf.name_kernel_address(seen.engine, 0x1234), "");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(probes_capture_arguments_memory_and_stacks, finish),
         cmocka_unit_test_prestate_setup_teardown(probes_capture_arguments_memory_and_stacks, NULL, finish, "6.1"),
         cmocka_unit_test_teardown(hits_over_the_limit_are_counted, finish),
         cmocka_unit_test_teardown(a_new_rate_reaches_running_threads, finish),
+        cmocka_unit_test_teardown(the_kernel_names_its_own_addresses, finish),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -67,14 +67,6 @@ static void report_attaching(struct buffer *out) {
                scope < 3 ? "use sudo, or `wick record -- COMMAND`" : "no process may be traced until the next boot");
 }
 
-static void report_kernel_names(struct buffer *out) {
-    int64_t restriction = read_setting("/proc/sys/kernel/kptr_restrict");
-    if (restriction >= 2)
-        report(out, "no", "kernel names", "kernel.kptr_restrict is %lld, which hides them", (long long)restriction);
-    else
-        report(out, "ok", "kernel names", "from /proc/kallsyms");
-}
-
 static bool report_machine(struct buffer *out) {
     struct utsname system;
     uname(&system);
@@ -82,8 +74,6 @@ static bool report_machine(struct buffer *out) {
     bool has_bpf = report_engine(out, "bpf", "999 Hz, kernel frames, exact waits, runtimes' events");
     bool has_ptrace = report_engine(out, "ptrace", "99 Hz, no privileges needed, waits estimated");
     report_attaching(out);
-    if (has_bpf)
-        report_kernel_names(out);
     const char *servers = getenv("DEBUGINFOD_URLS");
     if (servers && *servers)
         report(out, "ok", "debuginfod", "DEBUGINFOD_URLS is set, so missing symbols are fetched");

@@ -97,7 +97,7 @@ static void advise_on_truncation(struct str reason, struct buffer *out) {
 static void advise_on_names(struct str module, struct buffer *out) {
     const char *remedy = ", which is stripped: install its debug symbols, or set DEBUGINFOD_URLS";
     if (str_is(module, "kernel"))
-        remedy = ", whose addresses are hidden: run as root, with kernel.kptr_restrict below 2";
+        remedy = ", which has no names for that code: it needs CONFIG_KALLSYMS, and net.core.bpf_jit_kallsyms for BPF";
     else if (str_contains(module, "JIT code"))
         remedy = ": have the runtime write a perf map or a jitdump file";
     else if (str_starts_with(module, "["))

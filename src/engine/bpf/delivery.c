@@ -94,12 +94,22 @@ static void deliver_hit(struct delivery *delivery, const struct process *process
     delivery->sink.probe(delivery->sink.context, &hit);
 }
 
-static void deliver_stack(struct delivery *delivery, const struct bpf_stack_record *record) {
+static void count_stack(struct delivery *delivery, const struct bpf_stack_record *record) {
     const struct bpf_record *head = &record->head;
     delivery->walks++;
     delivery->remainders += record->remainder_size > 0;
     delivery->walking_ns += record->cost_ns;
     delivery->interrupts += head->type == RECORD_CPU || head->type == RECORD_PROBE;
+    bool is_wait = head->type == RECORD_WAIT_BEGIN || head->type == RECORD_WAIT;
+    if (head->type == RECORD_CPU && !delivery->adopts)
+        switch_rate_note_thread(&delivery->switches, (pid_t)head->tid, head->value);
+    else if (is_wait && !delivery->images.uses_trigger[TRIGGER_TIMER])
+        switch_rate_add(&delivery->switches, head->weight);
+}
+
+static void deliver_stack(struct delivery *delivery, const struct bpf_stack_record *record) {
+    const struct bpf_record *head = &record->head;
+    count_stack(delivery, record);
     if (delivery->adopts && !images_find(&delivery->images, (pid_t)head->pid))
         announce_new(delivery, head, 0);
     struct image *image = images_find(&delivery->images, (pid_t)head->pid);

@@ -6,6 +6,7 @@
 #include "engine/bpf/ring.h"
 #include "engine/bpf/sideband.h"
 #include "engine/bpf/stacks.h"
+#include "engine/bpf/switch_rate.h"
 #include "engine/bpf/waits.h"
 
 struct delivery {
@@ -17,6 +18,7 @@ struct delivery {
     struct images images;
     struct waits waits;
     struct probes probes;
+    struct switch_rate switches;
     uint64_t stopped_ns; // or 0; what began later is dropped
     uint64_t interrupts;
     uint64_t walks;

@@ -20,12 +20,14 @@ struct bpf_engine {
     struct engine engine;
     enum engine_scope scope;
     unsigned frequency;
+    unsigned cpus;
     struct bpf_settings settings;
     struct programs programs;
     struct wakeups wakeups;
     struct timers timers;
     bool is_started;
-    bool follows_threads;
+    bool follows_threads; // for mappings and execs
+    bool times_cpus;      // and not threads
     uint32_t swept_revision;
     uint64_t swept_ns;
     uint64_t next_sweep_ns;
@@ -130,6 +132,7 @@ static void bpf_close(struct engine *engine) {
         fprintf(stderr, "%" PRIu64 " walks of %" PRIu64 " ns each, %" PRIu64 " of them finished in user space\n",
                 delivery->walks, delivery->walking_ns / delivery->walks, delivery->remainders);
     timers_close(&bpf->timers);
+    switch_rate_free(&bpf->delivery.switches);
     probes_free(&bpf->delivery.probes);
     waits_free(&bpf->delivery.waits);
     images_free(&bpf->delivery.images);
@@ -145,6 +148,7 @@ static struct error *bpf_open(const struct engine_options *options, struct engin
     bpf->engine.type = &engine_bpf;
     bpf->scope = options->scope;
     bpf->frequency = options->frequency;
+    bpf->cpus = (unsigned)get_nprocs();
     bpf->settings = choose_settings(options);
     struct error *error = prepare(bpf, options);
     if (error)
@@ -207,7 +211,7 @@ static struct error *open_timers(struct bpf_engine *bpf) {
         return NULL;
     AUTO_VECTOR pid_vector pids = {0};
     images_list(images, &pids);
-    if (!bpf->follows_threads || !perf_can_follow_threads(&pids))
+    if (bpf->times_cpus || !perf_can_follow_threads(&pids))
         return timers_open_on_cpus(&bpf->timers, bpf->frequency);
     TRY(timers_open_on_threads(&bpf->timers, &pids, bpf->frequency));
     if (bpf->timers.has_twins)
@@ -220,6 +224,7 @@ static struct error *open_sideband(struct bpf_engine *bpf) {
     AUTO_VECTOR pid_vector pids = {0};
     images_list(&bpf->delivery.images, &pids);
     bpf->follows_threads = !bpf->settings.adopts && perf_can_follow_threads(&pids);
+    bpf->times_cpus = !bpf->follows_threads;
     TRY(sideband_open(sideband, bpf->follows_threads ? &pids : NULL));
     VECTOR_FOR_EACH(buffer, &sideband->buffers)
         TRY(wakeups_add(&bpf->wakeups, buffer->event));
@@ -287,6 +292,23 @@ static void report_losses(struct bpf_engine *bpf) {
     bpf->dropped_hits = dropped_hits;
 }
 
+// Events on threads leave the rest of the machine alone, but suit neither short threads nor frequent switches.
+static struct error *reconsider_following_threads(struct bpf_engine *bpf, uint64_t now) {
+    struct delivery *delivery = &bpf->delivery;
+    bool is_costly = switch_rate_is_high(&delivery->switches, now, bpf->frequency, bpf->cpus);
+    bool is_biased = timers_miss_too_much(&bpf->timers, delivery->sideband.births, delivery->interrupts);
+    if (is_costly) {
+        if (programs_are_debugged())
+            fprintf(stderr, "the targets switch often, so the events move to the CPUs\n");
+        bpf->follows_threads = false;
+        TRY(sideband_hear_all(&delivery->sideband));
+    }
+    if (bpf->times_cpus || !(is_costly || is_biased))
+        return NULL;
+    bpf->times_cpus = true;
+    return open_timers(bpf);
+}
+
 static uint64_t earlier(uint64_t deadline, uint64_t other) {
     return deadline == 0 || (other != 0 && other < deadline) ? other : deadline;
 }
@@ -305,10 +327,8 @@ static struct error *bpf_poll(struct engine *engine) {
         waits_finish(&delivery->waits, 0, delivery->stopped_ns);
         return NULL;
     }
-    if (bpf->follows_threads && timers_miss_too_much(&bpf->timers, delivery->sideband.births, delivery->interrupts)) {
-        bpf->follows_threads = false;
-        TRY(open_timers(bpf));
-    }
+    if (bpf->follows_threads)
+        TRY(reconsider_following_threads(bpf, now));
     uint64_t due = sweep_due(bpf, now);
     if (due != 0 && due <= now)
         TRY(sweep(bpf));
@@ -325,6 +345,10 @@ static struct error *bpf_poll(struct engine *engine) {
 static uint64_t bpf_cost(struct engine *engine) {
     const struct delivery *delivery = &self(engine)->delivery;
     return delivery->walking_ns + delivery->interrupts * interrupt_cost_ns();
+}
+
+static const char *bpf_name_kernel_address(struct engine *engine, uint64_t address) {
+    return programs_name_address(&self(engine)->programs, address);
 }
 
 static void bpf_stop(struct engine *engine) {
@@ -355,6 +379,7 @@ const struct engine_type engine_bpf = {
     .set_frequency = bpf_set_frequency,
     .poll = bpf_poll,
     .cost_ns = bpf_cost,
+    .name_kernel_address = bpf_name_kernel_address,
     .stop = bpf_stop,
     .close = bpf_close,
 };

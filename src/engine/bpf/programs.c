@@ -189,9 +189,19 @@ struct error *programs_attach(struct programs *programs, const char *name) {
     return NULL;
 }
 
-struct error *programs_attach_scheduler(struct programs *programs) {
+static bool run_once(const struct programs *programs, const char *name) {
     LIBBPF_OPTS(bpf_test_run_opts, once);
-    bpf_prog_test_run_opts(programs_hook(programs, "find_scheduler"), &once);
+    return bpf_prog_test_run_opts(programs_hook(programs, name), &once) == 0;
+}
+
+const char *programs_name_address(struct programs *programs, uint64_t address) {
+    programs->status->asked_address = address;
+    const char *symbol = (const char *)programs->status->symbol;
+    return run_once(programs, "name_address") && !str_starts_with(str_from(symbol), "0x") ? symbol : "";
+}
+
+struct error *programs_attach_scheduler(struct programs *programs) {
+    run_once(programs, "find_scheduler");
     if (kernel_is_at_least(6, 16)) {
         struct error *missing = programs_attach(programs, "on_resume");
         programs->status->has_resume_hook = !missing;

@@ -51,6 +51,9 @@ MUST_USE struct error *programs_attach_scheduler(struct programs *programs);
 // Runs the hook `on_sweep` for every task.
 MUST_USE struct error *programs_sweep(struct programs *programs);
 
+// The kernel's "FUNCTION" or "FUNCTION [MODULE]" for one of its addresses, or "". It lasts until the next call.
+const char *programs_name_address(struct programs *programs, uint64_t address);
+
 // Stores a value in a map, trying again while the kernel refills its allocator. Returns 0 or an errno.
 int bpf_map_store(int map, const void *key, const void *value, uint64_t flags);
 

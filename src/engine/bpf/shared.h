@@ -17,14 +17,18 @@ struct bpf_settings {
     uint8_t wants_io;
 };
 
+#define BPF_SYMBOL_SIZE 576 // the kernel's KSYM_NAME_LEN and MODULE_NAME_LEN
+
 // The one value of the `status` map.
 struct bpf_status {
     uint64_t lost;
     uint64_t dropped_hits;    // of probes, by their rate limit
     uint64_t scheduler_start; // of its code in the kernel, or 0
     uint64_t scheduler_end;
-    uint64_t has_resume_hook; // set by the engine, like the next
+    uint64_t has_resume_hook; // set by the engine, like the next two
     uint64_t is_last_sweep;   // report the I/O calls that have not returned
+    uint64_t asked_address;
+    char symbol[BPF_SYMBOL_SIZE]; // its name, as "FUNCTION" or "FUNCTION [MODULE]", or else the number
 };
 
 // A process's program, as the walker needs it. A fork copies it and an exec clears it.
@@ -124,7 +128,7 @@ struct bpf_probe_values {
 
 enum bpf_record_type {
     // These are a `struct bpf_stack_record`.
-    RECORD_CPU,        // weight: the timer's period
+    RECORD_CPU,        // weight: the timer's period; value: how often the thread has left the CPU
     RECORD_WAIT_BEGIN, // weight: how many waits it stands for; value: the thread's state
     RECORD_WAIT,       // the same for a wait that has just ended
     RECORD_IO,         // weight: ns; value: bytes

@@ -76,12 +76,17 @@ static int listen_to(void *context, pid_t tid, int round) {
     return 0;
 }
 
-struct error *sideband_open(struct sideband *sideband, const pid_vector *pids) {
-    TRY(open_buffers(sideband));
-    if (pids)
-        return perf_each_thread(pids, listen_to, sideband);
+// The new events open before the old ones close, so a change may be heard twice but is never missed.
+struct error *sideband_hear_all(struct sideband *sideband) {
+    CLEANUP(close_descriptors) descriptor_vector replaced = sideband->events;
+    sideband->events = (descriptor_vector){0};
     int failure = listen_to(sideband, -1, 0);
     return failure == 0 ? NULL : error_errno(failure, "cannot follow the mappings of processes");
+}
+
+struct error *sideband_open(struct sideband *sideband, const pid_vector *pids) {
+    TRY(open_buffers(sideband));
+    return pids ? perf_each_thread(pids, listen_to, sideband) : sideband_hear_all(sideband);
 }
 
 static struct sideband_change mapping_change(const struct mmap2_record *record) {

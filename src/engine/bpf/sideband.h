@@ -29,6 +29,8 @@ struct sideband {
 
 // With NULL for `pids` it hears of every process.
 MUST_USE struct error *sideband_open(struct sideband *sideband, const pid_vector *pids);
+// Changes from the events of the targets' threads to one on each CPU.
+MUST_USE struct error *sideband_hear_all(struct sideband *sideband);
 // Moves what the kernel has written into the queue.
 void sideband_collect(struct sideband *sideband);
 // The oldest change in the queue that is no later than `time_ns`, or NULL. It lasts until the next collect.

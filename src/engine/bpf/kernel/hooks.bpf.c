@@ -2,6 +2,7 @@
 #include "engine/bpf/kernel/targets.h"
 
 #include "engine/bpf/kernel/io.h"
+#include "engine/bpf/kernel/names.h"
 #include "engine/bpf/kernel/probes.h"
 #include "engine/bpf/kernel/waits.h"
 
@@ -30,6 +31,7 @@ int on_timer(struct bpf_perf_event_data *context) {
         return 0;
     describe_task(&job->record.head, RECORD_CPU, task, pid, now);
     job->record.head.weight = context->sample_period;
+    job->record.head.value = task->nvcsw + task->nivcsw;
     prepare_walk(job, task, image);
     if (!is_user_mode(&context->regs)) {
         add_kernel_stack(job, context);

@@ -62,6 +62,8 @@ struct task_struct {
     int exit_code;
     int pid;
     int tgid;
+    unsigned long nvcsw; // switches, voluntary and not
+    unsigned long nivcsw;
     char comm[16];
     struct mm_struct *mm;
     struct task_struct *group_leader;
