@@ -52,6 +52,25 @@ WALK_FUNCTION int walk_find_range(struct walk *walk, uint64_t address) {
     return WALK_NO_RANGE;
 }
 
+// The first range is the commonest, and is tried without a call.
+WALK_INLINE int walk_range_of(struct walk *walk, uint64_t address) {
+    const struct walk_process *process = &walk->process;
+    if (process->range_count == 0)
+        return WALK_NO_RANGE;
+    if (address >= process->ranges[0].start && address < process->ranges[0].end)
+        return 0;
+    return process->range_count > 1 ? walk_find_range(walk, address) : WALK_NO_RANGE;
+}
+
+// Whether the runtime's step has nothing to say about a frame with a plain rule.
+WALK_INLINE bool walk_runtime_passes(const struct walk *walk) {
+#ifdef WALK_WITH_PYTHON
+    if (walk->process.runtime == WALK_RUNTIME_PYTHON && python_passes(walk))
+        return true;
+#endif
+    return walk->range == WALK_NO_RANGE;
+}
+
 WALK_INLINE int walk_runtime_step(struct walk *walk) {
     if (walk->code.rule.kind == UNWIND_GO)
         return go_step(walk);
@@ -94,9 +113,9 @@ WALK_INLINE int walk_any_step(struct walk *walk) {
 WALK_INLINE int walk_step(struct walk *walk) {
     if (!walk->is_repeat) {
         walk_locate(walk);
-        walk->range = walk->process.range_count ? walk_find_range(walk, walk->pc - walk->is_return) : WALK_NO_RANGE;
+        walk->range = walk_range_of(walk, walk->pc - walk->is_return);
     }
-    if (walk->is_repeat || walk->range != WALK_NO_RANGE || !native_rule_is_plain(&walk->code.rule))
+    if (walk->is_repeat || !native_rule_is_plain(&walk->code.rule) || !walk_runtime_passes(walk))
         return walk_any_step(walk);
     walk_emit(walk, WALK_FRAME_NATIVE, walk->pc, 0);
     return native_plain_step(walk);

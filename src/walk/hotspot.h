@@ -186,7 +186,7 @@ WALK_FUNCTION int hotspot_step(struct walk *walk) {
         walk_emit(walk, WALK_FRAME_HOTSPOT, walk->pc, 0)->variant = HOTSPOT_STUB;
         return walk_by_frame_pointer(walk);
     }
-    if (!hotspot_find_blob(walk, walk->pc))
+    if (!hotspot_in_blob(walk, walk->pc) && !hotspot_find_blob(walk, walk->pc))
         return hotspot_put_off(walk);
     return state->blob.method ? hotspot_step_compiled(walk) : hotspot_step_stub(walk);
 }

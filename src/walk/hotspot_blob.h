@@ -20,11 +20,15 @@ WALK_INLINE bool hotspot_in_blob(const struct walk *walk, uint64_t address) {
 }
 
 // The eight bytes at `offset` in the state's buffer.
-WALK_FUNCTION uint64_t hotspot_bytes(struct walk *walk, uint64_t offset) {
-    WALK_REQUIRE(walk);
+WALK_INLINE uint64_t hotspot_bytes(const struct walk *walk, uint64_t offset) {
+    const uint8_t *bytes = &walk->state.hotspot.bytes[walk_wrapped(offset, HOTSPOT_BYTES_ROOM)];
+#ifdef __bpf__
+    return *(const uint64_t *)bytes; // the compiler would copy it a byte at a time
+#else
     uint64_t value = 0;
-    __builtin_memcpy(&value, &walk->state.hotspot.bytes[walk_bounded(offset, HOTSPOT_BLOB_HEADER_SIZE - 7)], 8);
+    __builtin_memcpy(&value, bytes, sizeof value);
     return value;
+#endif
 }
 
 // The address of the blob that holds `address`, which lies in heap number `index`; or 0.
@@ -45,8 +49,7 @@ WALK_FUNCTION uint64_t hotspot_blob_in_heap(struct walk *walk, uint64_t index, u
 }
 
 // Fills the state's `blob` from the header in its buffer.
-WALK_FUNCTION int hotspot_decode_blob(struct walk *walk, uint64_t start) {
-    WALK_REQUIRE(walk);
+WALK_INLINE bool hotspot_decode_blob(struct walk *walk, uint64_t start) {
     const struct hotspot_layout *layout = &walk->process.layout.hotspot;
     struct hotspot_blob *blob = &walk->state.hotspot.blob;
     int32_t frame_words = (int32_t)hotspot_bytes(walk, layout->blob.frame_size);

@@ -21,6 +21,7 @@ static inline uint64_t hotspot_code_place(uint64_t nmethod_offset, uint64_t pc_o
 #define HOTSPOT_MAX_ENTRIES 4
 #define HOTSPOT_BLOB_HEADER_SIZE 336 // holds every field named in `blob` below
 #define HOTSPOT_CODE_WINDOW 192
+#define HOTSPOT_BYTES_ROOM 512
 
 // A CodeHeap is cut into segments. Its map has a byte for each: how far to go back toward the block's first.
 struct hotspot_code_heap {
@@ -118,5 +119,5 @@ struct hotspot_state {
     uint64_t scan_end;
     uint64_t continuation_entry;
     uint64_t chunk, chunk_end;
-    uint8_t bytes[HOTSPOT_BLOB_HEADER_SIZE]; // a blob's header, or instructions
+    uint8_t bytes[HOTSPOT_BYTES_ROOM + 8]; // a blob's header, or instructions
 };

@@ -34,7 +34,7 @@ WALK_INLINE uint64_t hotspot_operand_length(uint64_t bytes) {
 }
 
 // The length from the opcode on, in the one-byte map.
-WALK_FUNCTION uint64_t hotspot_plain_length(uint64_t bytes, uint64_t is_wide, uint64_t is_narrow) {
+WALK_INLINE uint64_t hotspot_plain_length(uint64_t bytes, uint64_t is_wide, uint64_t is_narrow) {
     uint64_t opcode = bytes & 0xff;
     uint64_t length = 1;
     bool is_test = (opcode & 0xfe) == 0xf6 && (bytes >> 11 & 6) == 0; // alone in its group, it has an immediate
@@ -95,7 +95,7 @@ WALK_INLINE uint64_t hotspot_instruction_length(struct walk *walk, uint64_t offs
 }
 
 // The bytes that the instruction at the start of `bytes` takes off the stack, for those that HotSpot emits.
-WALK_FUNCTION int hotspot_bytes_popped(uint64_t bytes) {
+WALK_INLINE int hotspot_bytes_popped(uint64_t bytes) {
     switch (bytes & 0xffffff) {
     case 0xc48348: // add rsp, imm8
         return (int8_t)(bytes >> 24);
@@ -118,7 +118,7 @@ WALK_FUNCTION int hotspot_bytes_popped(uint64_t bytes) {
 }
 
 // Whether the instruction ends the path, and how.
-WALK_FUNCTION int hotspot_path_end(uint64_t bytes) {
+WALK_INLINE int hotspot_path_end(uint64_t bytes) {
     uint64_t opcode = bytes & 0xff;
     uint64_t after_rex = (bytes & 0xf0) == 0x40 ? bytes >> 8 : bytes;
     if (opcode == 0xc3 || opcode == 0x55) // ret, or the `push rbp` that starts a frame

@@ -14,10 +14,11 @@
 #include "walk/state.h"
 
 #define PYTHON_MAX_THREADS 8192
+#define PYTHON_FRAMES_AT_ONCE 8
 #define PYTHON_CONTINUE (-1) // from a phase: no walk_action yet
 
 WALK_INLINE uint64_t python_word(const struct python_state *state, uint32_t offset) {
-    return state->words[walk_bounded(offset / 8, PYTHON_FRAME_WORDS)];
+    return state->words[walk_wrapped(offset / 8, PYTHON_WORDS_ROOM)];
 }
 
 // The word shifted so that the field at `offset` is its low end.
@@ -25,11 +26,10 @@ WALK_INLINE uint64_t python_field(const struct python_state *state, uint32_t off
     return python_word(state, offset) >> offset % 8 * 8;
 }
 
-WALK_FUNCTION int python_read_frame(struct walk *walk, uint64_t frame) {
-    WALK_REQUIRE(walk);
+WALK_INLINE bool python_read_frame(struct walk *walk, uint64_t frame) {
     struct python_state *state = &walk->state.python;
     if (walk->process.layout.python.scheme == PYTHON_FRAME_PER_CALL)
-        return walk_read(walk, frame, state->words, sizeof state->words);
+        return walk_read(walk, frame, state->words, PYTHON_FRAME_WORDS * 8);
     return walk_read(walk, frame, state->words, PYTHON_SHORT_FRAME);
 }
 
@@ -192,8 +192,7 @@ WALK_FUNCTION int python_shift(struct walk *walk) {
     return WALK_AGAIN;
 }
 
-WALK_FUNCTION int python_await_loop(struct walk *walk) {
-    WALK_REQUIRE(walk);
+WALK_INLINE int python_await_loop(struct walk *walk) {
     const struct python_layout *layout = &walk->process.layout.python;
     struct python_state *state = &walk->state.python;
     if (layout->scheme == PYTHON_FRAME_PER_CALL)
@@ -210,12 +209,14 @@ WALK_FUNCTION int python_await_loop(struct walk *walk) {
     return PYTHON_CONTINUE;
 }
 
-// Emits one of the frames that the call under the cursor runs. If they do not lead to its caller's, the call is
+// Emits some of the frames that the call under the cursor runs. If they do not lead to its caller's, the call is
 // still setting itself up, and it stays a native frame.
 WALK_FUNCTION int python_emit(struct walk *walk) {
     WALK_REQUIRE(walk);
     struct python_state *state = &walk->state.python;
-    bool is_sound = state->frame == state->boundary || (state->frame != 0 && python_emit_frame(walk));
+    bool is_sound = true;
+    for (int i = 0; i < PYTHON_FRAMES_AT_ONCE && is_sound && state->frame != state->boundary; i++)
+        is_sound = state->frame != 0 && python_emit_frame(walk);
     if (is_sound && state->frame != state->boundary)
         return WALK_AGAIN;
     if (!is_sound)
@@ -247,6 +248,15 @@ WALK_INLINE int python_emit_rest(struct walk *walk) {
     if (state->phase != PYTHON_DONE && state->frame != 0 && python_emit_frame(walk))
         return WALK_AGAIN;
     return walk_stop(walk, (enum walk_end)(state->lost_with - 1));
+}
+
+// Whether python_step() would leave the frame under the cursor, which has a plain rule, as a native one.
+WALK_INLINE bool python_passes(const struct walk *walk) {
+    const struct python_state *state = &walk->state.python;
+    if (state->phase == PYTHON_DONE || (uint32_t)walk->range >= walk->process.range_count - 1)
+        return true;
+    return state->phase == PYTHON_AWAIT_LOOP && walk->process.layout.python.scheme != PYTHON_FRAME_PER_CALL &&
+           !python_frame_holds(walk, state->anchor);
 }
 
 // Returns an enum walk_action.

@@ -9,6 +9,7 @@
 #define PYTHON_SLOTS_ABOVE 1536
 
 #define PYTHON_FRAME_WORDS 14 // enough for the start of a frame or of a code object, in any version
+#define PYTHON_WORDS_ROOM 16
 #define PYTHON_CODE_WORDS 11
 #define PYTHON_FIRST_SHIM_OWNER 3 // `owner` values from here on mark entry frames
 #define PYTHON_REFERENCE_TAGS 3   // low bits of a _PyStackRef
@@ -63,7 +64,7 @@ struct python_state {
     uint32_t first_emitted;
     uint32_t lost_with; // 1 + the walk_end with which the native walk failed, or 0
     struct walk_frame carried;
-    uint64_t words[PYTHON_FRAME_WORDS];
+    uint64_t words[PYTHON_WORDS_ROOM];
 };
 
 // A WALK_FRAME_PYTHON has the code object's address, its python_code_stamp() as `detail`, its python_name_mark() as

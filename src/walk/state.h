@@ -9,7 +9,7 @@
 // - makes call chains of at most six WALK_FUNCTIONs, counting itself, and walk_find_code() as two: Linux 6.1 allows
 //   eight frames, and the driver has two. scripts/verify-on-kernel tries such a kernel;
 // - keeps under 200 bytes of locals along a chain, and initialises them. Buffers belong in its state;
-// - bounds each array index, with walk_bounded() or a mask, right where it is used, and reads constant sizes;
+// - bounds each array index, with walk_bounded() or walk_wrapped(), right where it is used, and reads constant sizes;
 // - uses no globals, constant tables, strings, function pointers, signed division or library calls.
 #pragma once
 
@@ -95,6 +95,14 @@ WALK_INLINE uint64_t walk_bounded(uint64_t index, uint64_t limit) {
     __asm__ volatile("" : "+r"(index));
     if (index >= limit)
         index = 0;
+    __asm__ volatile("" : "+r"(index));
+    return index;
+}
+
+// The same for a `limit` that is a power of two. It has no branch, so it leaves the verifier one path and not two.
+WALK_INLINE uint64_t walk_wrapped(uint64_t index, uint64_t limit) {
+    __asm__ volatile("" : "+r"(index));
+    index &= limit - 1;
     __asm__ volatile("" : "+r"(index));
     return index;
 }
