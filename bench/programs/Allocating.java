@@ -1,24 +1,31 @@
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
 import java.util.HashMap;
 import java.util.Map;
 
-/** Does little but allocate. Prints the fastest of many equal slices, in ns, which a noisy neighbour cannot shorten. */
+/** Does little but allocate. It answers every line of input with the number of rounds so far. */
 public class Allocating {
-    static final Map<Integer, byte[]> MAP = new HashMap<>();
+    private static final Map<Integer, byte[]> MAP = new HashMap<>();
+    private static volatile long rounds;
 
-    // About 340 MB, so that each slice has its share of collections and of samples.
-    static long slice() {
-        long start = System.nanoTime();
-        for (int i = 0; i < 1_000_000; i++) {
-            MAP.put(i % 50_000, new byte[300]);
+    static void fill() {
+        for (int i = 0; i < 50_000; i++) {
+            MAP.put(i, new byte[300]);
         }
-        return System.nanoTime() - start;
     }
 
-    public static void main(String[] arguments) {
-        long fastest = Long.MAX_VALUE;
-        for (int i = 0; i < 40; i++) {
-            fastest = Math.min(fastest, slice());
+    public static void main(String[] arguments) throws IOException {
+        Thread worker = new Thread(() -> {
+            for (; ; rounds++) {
+                fill();
+            }
+        });
+        worker.setDaemon(true);
+        worker.start();
+        BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
+        while (input.readLine() != null) {
+            System.out.println(rounds);
         }
-        System.out.println(fastest);
     }
 }

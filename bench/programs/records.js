@@ -1,14 +1,19 @@
-// Builds and drops small objects and strings as fast as ordinary code can, and prints the CPU seconds that it took.
+// Builds and drops small objects and strings as fast as ordinary code can. It answers every line of input with the
+// number of rounds so far.
 'use strict';
 
 function build() {
   return Array.from({ length: 2000 }, (_, id) => ({ id, name: `item ${id}`, tags: [id, id * 1.5] }));
 }
 
-const start = process.cpuUsage();
-let characters = 0;
-for (let turn = 0; turn < 4000; turn++) {
-  for (const row of build()) characters += row.name.length;
+let rounds = 0;
+
+function work() {
+  for (let turn = 0; turn < 10; turn++) rounds += build().every((row) => row.name.length > 0);
+  setImmediate(work);
 }
-const { user, system } = process.cpuUsage(start);
-console.log(characters && (user + system) / 1e6);
+
+require('readline')
+  .createInterface({ input: process.stdin })
+  .on('line', () => console.log(rounds));
+work();

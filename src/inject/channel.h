@@ -22,6 +22,7 @@ enum {
     CHANNEL_SMALLEST_SLOT = 2 << 10,
     CHANNEL_MOST_SLOTS = CHANNEL_CLASS_BYTES / CHANNEL_SMALLEST_SLOT,
     CHANNEL_TYPE_SIZE = 200,
+    CHANNEL_MOST_WIDENING = 4,
     PROCESS_NUMBERS = 1 << 16,
     // Enough for 50 GB of live memory at the usual period.
     LIVE_BUCKETS = 1 << 15,
@@ -36,6 +37,7 @@ struct channel_sample {
     uint64_t live_key; // what `live_cell` holds until the allocation is freed; 0 if it is not followed
     uint32_t live_cell;
     uint32_t thinning; // it was kept with a chance of 1 in 2^thinning, because wick had fallen behind
+    uint32_t widening; // it was drawn with 2^widening times the period: see widening.h
     int32_t pid, tid;
     uint32_t process_number;
     uint32_t was_certain; // to be sampled, for its size
@@ -60,6 +62,7 @@ struct channel {
     uint64_t token;
     uint64_t period; // mean bytes between samples
     uint32_t wants_heap;
+    uint32_t may_widen;
     _Atomic uint32_t is_closed;
     _Atomic uint64_t heartbeat_ns;  // when wick last looked
     _Atomic uint32_t doorbell;      // a futex: a target asks wick to look now

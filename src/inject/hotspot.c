@@ -2,7 +2,9 @@
 //
 // The few parts of JVMTI that it uses are declared here, by the numbers in the JVM Tool Interface specification, so
 // that wick builds without a JDK.
+#include "inject/process.h"
 #include "inject/sampler.h"
+#include "inject/widening.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -28,6 +30,7 @@ enum position {
 enum event {
     FIRST_EVENT = 50,
     VM_DEATH = 51,
+    THREAD_START = 52,
     OBJECT_FREE = 83,
     SAMPLED_OBJECT_ALLOC = 86,
 };
@@ -47,6 +50,11 @@ enum {
 
 static bool follows_objects;
 static _Atomic uint64_t last_tag;
+
+// The JVM draws the gap to a thread's next sample as the thread is made, and just before each sample's event
+// (share/runtime/threadHeapSampler.cpp). So a new interval holds for a thread from its next sample but one.
+static _Atomic uint32_t vm_widening;
+static INJECT_THREAD_LOCAL uint32_t gap_widening;
 
 // Tags count from one. Doubled and made odd, they are the address of nothing that malloc() returns.
 static uint64_t id_of(uint64_t tag) {
@@ -72,12 +80,35 @@ static void spell_type(const char *signature, char type[CHANNEL_TYPE_SIZE]) {
     type[used] = '\0';
 }
 
+static void set_interval(interface jvmti, const struct channel *channel, uint32_t widening) {
+    uint64_t period = channel->period << widening;
+    CALL(jvmti, SET_HEAP_SAMPLING_INTERVAL, (int)(period < INT32_MAX ? period : INT32_MAX));
+    vm_widening = widening;
+}
+
+// Returns the widening that this sample was drawn with.
+static uint32_t pace_samples(interface jvmti, const struct channel *channel) {
+    uint32_t drawn_with = gap_widening;
+    gap_widening = vm_widening;
+    uint32_t wanted = channel->may_widen ? widening_after_sample(monotonic_ns()) : 0;
+    if (wanted != vm_widening)
+        set_interval(jvmti, channel, wanted);
+    return drawn_with;
+}
+
+static void on_thread_start(interface jvmti, void *jni, void *thread) {
+    (void)jvmti, (void)jni, (void)thread;
+    gap_widening = vm_widening;
+}
+
 static void on_sample(interface jvmti, void *jni, void *thread, void *object, void *class, int64_t size) {
     (void)jni, (void)thread;
-    if (!sampler_channel()) {
+    const struct channel *channel = sampler_channel();
+    if (!channel) {
         CALL(jvmti, SET_EVENT_NOTIFICATION_MODE, !ENABLE, SAMPLED_OBJECT_ALLOC, NULL);
         return;
     }
+    uint32_t widening = pace_samples(jvmti, channel);
     int64_t countdown = sampler_pause();
     char type[CHANNEL_TYPE_SIZE] = "java.lang.Object";
     char *signature = NULL;
@@ -89,7 +120,7 @@ static void on_sample(interface jvmti, void *jni, void *thread, void *object, vo
     if (tag && CALL(jvmti, SET_TAG, object, tag) != 0)
         tag = 0;
     sampler_resume(countdown);
-    sampler_send((size_t)size, id_of(tag), type);
+    sampler_send((size_t)size, id_of(tag), type, widening);
 }
 
 static void on_free(interface jvmti, uint64_t tag) {
@@ -151,13 +182,16 @@ INJECT_EXPORT int Agent_OnLoad(interface vm, const char *options,
         capabilities[0] |= CAN_TAG_OBJECTS | CAN_GENERATE_OBJECT_FREE_EVENTS;
     void *callbacks[SAMPLED_OBJECT_ALLOC - FIRST_EVENT + 1] = {
         [VM_DEATH - FIRST_EVENT] = (void *)on_death,
+        [THREAD_START - FIRST_EVENT] = (void *)on_thread_start,
         [OBJECT_FREE - FIRST_EVENT] = (void *)on_free,
         [SAMPLED_OBJECT_ALLOC - FIRST_EVENT] = (void *)on_sample,
     };
     if (CALL(jvmti, ADD_CAPABILITIES, capabilities) != 0 ||
         CALL(jvmti, SET_EVENT_CALLBACKS, callbacks, (int)sizeof callbacks) != 0)
         return 0;
-    CALL(jvmti, SET_HEAP_SAMPLING_INTERVAL, (int)(channel->period < INT32_MAX ? channel->period : INT32_MAX));
+    set_interval(jvmti, channel, 0);
+    if (channel->may_widen)
+        CALL(jvmti, SET_EVENT_NOTIFICATION_MODE, ENABLE, THREAD_START, NULL);
     CALL(jvmti, SET_EVENT_NOTIFICATION_MODE, ENABLE, SAMPLED_OBJECT_ALLOC, NULL);
     CALL(jvmti, SET_EVENT_NOTIFICATION_MODE, ENABLE, VM_DEATH, NULL);
     if (follows_objects)

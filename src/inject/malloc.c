@@ -63,6 +63,7 @@ INJECT_EXPORT void *malloc(size_t size) {
     return sampler_is_due(size) ? sampled_malloc(size) : next.malloc(size);
 }
 
+#if FOLLOWS_FREES
 __attribute__((noinline)) static void followed_free(void *address) {
     sampler_forget_slowly((uintptr_t)address);
     next.free(address);
@@ -74,6 +75,7 @@ INJECT_EXPORT void free(void *address) {
     else
         next.free(address);
 }
+#endif
 
 // The rest are paused, because musl builds them from one another.
 INJECT_EXPORT void *calloc(size_t number, size_t size) {

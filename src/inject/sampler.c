@@ -118,6 +118,7 @@ struct allocation {
     uint64_t id;
     const char *type;
     bool was_certain;
+    uint32_t widening;
 };
 
 static void describe(struct channel_sample *sample, const struct allocation *allocation) {
@@ -128,6 +129,7 @@ static void describe(struct channel_sample *sample, const struct allocation *all
     sample->type[length] = '\0';
     sample->size = allocation->size;
     sample->was_certain = allocation->was_certain;
+    sample->widening = allocation->widening;
     sample->time_ns = monotonic_ns();
     sample->tid = thread.tid;
     sample->process_number = thread.process_number;
@@ -166,10 +168,10 @@ static void send_quietly(struct channel *channel, struct allocation allocation) 
     errno = saved_errno;
 }
 
-void sampler_send(size_t size, uint64_t id, const char *type) {
+void sampler_send(size_t size, uint64_t id, const char *type, uint32_t widening) {
     struct channel *channel = sampler_channel();
     if (channel)
-        send_quietly(channel, (struct allocation){size, id, type, false});
+        send_quietly(channel, (struct allocation){size, id, type, false, widening});
 }
 
 void sampler_take(size_t size, const void *address, const char *type) {

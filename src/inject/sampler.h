@@ -31,9 +31,9 @@ static inline bool sampler_is_due(size_t size) {
 // Starts the next countdown and sends the allocation, unless `address` is NULL. `type` may be NULL.
 void sampler_take(size_t size, const void *address, const char *type);
 
-// Sends, with this thread's stack, an allocation that a VM has sampled itself at the channel's period. `id` stands for
+// Sends, with this thread's stack, an allocation that a VM has sampled itself: see widening.h. `id` stands for
 // it in sampler_forget(): its address, or any other number below 2^48 that no live allocation has; or 0.
-void sampler_send(size_t size, uint64_t id, const char *type);
+void sampler_send(size_t size, uint64_t id, const char *type, uint32_t widening);
 
 // Put these around a call to an allocator that may itself call malloc(), so that its bytes count once.
 static inline int64_t sampler_pause(void) {

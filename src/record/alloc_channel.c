@@ -54,8 +54,8 @@ static struct error *share_memory(struct alloc_channel *channel, const struct la
     return NULL;
 }
 
-static struct error *preload_library(struct launch_plan *plan) {
-    struct str library = EMBEDDED_FILE(alloc_library);
+static struct error *preload_library(struct launch_plan *plan, bool wants_heap) {
+    struct str library = wants_heap ? EMBEDDED_FILE(heap_library) : EMBEDDED_FILE(alloc_library);
     AUTO_FREE char *path = NULL;
     TRY(launch_plan_add_file(plan, INJECTED_LIBRARY, library.data, library.length, &path));
     struct statvfs mount;
@@ -69,16 +69,18 @@ static struct error *preload_library(struct launch_plan *plan) {
     return NULL;
 }
 
-struct error *alloc_channel_open(struct alloc_channel *channel, struct launch_plan *plan, uint64_t period,
-                                 bool wants_heap) {
-    TRY(preload_library(plan));
+struct error *alloc_channel_open(struct alloc_channel *channel, struct launch_plan *plan,
+                                 struct alloc_request request) {
+    TRY(preload_library(plan, request.wants_heap));
     int id;
     TRY(share_memory(channel, plan, &id));
     struct channel *shared = channel->shared;
     if (getrandom(&shared->token, sizeof(shared->token), GRND_NONBLOCK) < 0)
         shared->token = (uint64_t)clock_ns(CLOCK_REALTIME);
-    shared->period = period;
-    shared->wants_heap = wants_heap;
+    shared->period = request.period;
+    shared->wants_heap = request.wants_heap;
+    // A leak may be small beside what is allocated and freed, so it needs every sample.
+    shared->may_widen = !request.is_period_fixed && !request.wants_heap;
     shared->heartbeat_ns = (uint64_t)clock_ns(CLOCK_MONOTONIC);
     AUTO_FREE char *address = xasprintf("%d:%" PRIu64, id, shared->token);
     launch_plan_setenv(plan, CHANNEL_VARIABLE, address);

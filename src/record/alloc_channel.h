@@ -14,9 +14,15 @@ struct alloc_channel {
     _Atomic bool is_closing;
 };
 
+struct alloc_request {
+    uint64_t period;
+    bool is_period_fixed;
+    bool wants_heap;
+};
+
 // Makes the shared memory, and has the command load the library that finds it.
-MUST_USE struct error *alloc_channel_open(struct alloc_channel *channel, struct launch_plan *plan, uint64_t period,
-                                          bool wants_heap);
+MUST_USE struct error *alloc_channel_open(struct alloc_channel *channel, struct launch_plan *plan,
+                                          struct alloc_request request);
 void alloc_channel_close(struct alloc_channel *channel);
 
 // Hands over each ready slot, whose bytes the target can still change. It is freed if `take` returns true.

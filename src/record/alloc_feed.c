@@ -27,6 +27,8 @@ struct allocations {
     struct map by_cell; // an index into `followed`
     pid_t only_pid;     // while one process is being finished
     bool has_explained;
+    struct read_memo memo;
+    uint64_t memo_started_ns;
     struct walk_frame frames[WALK_MAX_FRAMES];
 };
 
@@ -35,7 +37,9 @@ static struct error *open_feed(struct feed *feed, struct launch_plan *plan) {
     all->feed = feed;
     if (!plan)
         return NULL;
-    TRY(alloc_channel_open(&all->channel, plan, feed->alloc_period, kinds_have(feed->kinds, KIND_HEAP)));
+    struct alloc_request request = {feed->alloc_period, feed->recorder->options->is_alloc_period_fixed,
+                                    kinds_have(feed->kinds, KIND_HEAP)};
+    TRY(alloc_channel_open(&all->channel, plan, request));
     feed->descriptor = all->channel.wake_fd;
     return NULL;
 }
@@ -67,12 +71,17 @@ static stack_id name_stack(struct allocations *all, struct subject *subject, con
     struct recorder *recorder = all->feed->recorder;
     struct process *process = &subject->target.process;
     struct raw_sample raw = {.time_ns = sample->time_ns, .pid = sample->pid, .tid = sample->tid};
-    raw.end = alloc_walk(process, sample, pieces, all->frames, &raw.frame_count);
+    // What was read before the sample was taken may have changed by then.
+    if (sample->time_ns >= all->memo_started_ns) {
+        all->memo.batch++;
+        all->memo_started_ns = (uint64_t)clock_ns(CLOCK_MONOTONIC);
+    }
+    raw.end = alloc_walk(process, &all->memo, sample, pieces, all->frames, &raw.frame_count);
     if (raw.end == WALK_END_UNKNOWN_CODE && subject->maps_turn != recorder->turn) {
         subject->maps_turn = recorder->turn;
         target_read_mappings(&subject->target, true);
         subjects_settle(recorder, subject);
-        raw.end = alloc_walk(process, sample, pieces, all->frames, &raw.frame_count);
+        raw.end = alloc_walk(process, &all->memo, sample, pieces, all->frames, &raw.frame_count);
     }
     size_t own = alloc_count_own_frames(process, sample, all->frames, raw.frame_count);
     raw.frames = all->frames + own;
@@ -118,11 +127,12 @@ static bool take_slot(void *context, const void *slot, size_t size) {
         samples_on_lost(all->feed->recorder, 1);
         return true;
     }
+    uint64_t period = all->feed->alloc_period << MIN(sample.widening, CHANNEL_MOST_WIDENING);
     struct followed allocation = {
         .key = sample.live_key,
         .time_ns = sample.time_ns,
-        .weight = alloc_weight_of(sample.size, sample.was_certain ? 0 : all->feed->alloc_period,
-                                  1U << MIN(sample.thinning, MAX_THINNING)),
+        .weight =
+            alloc_weight_of(sample.size, sample.was_certain ? 0 : period, 1U << MIN(sample.thinning, MAX_THINNING)),
         .cell = sample.live_cell,
         .process_number = sample.process_number,
         .pid = sample.pid,

@@ -16,6 +16,7 @@ struct copy {
 
 struct copies {
     const struct process *process;
+    struct read_memo *memo;
     VECTOR(struct copy) pieces;
     size_t last_used;
     uint64_t missing_start, missing_end; // the part of the stack that was not copied
@@ -45,7 +46,7 @@ static bool read_memory(void *context, uint64_t address, void *buffer, size_t si
     // The live stack has moved on, so it would give wrong frames.
     if (address >= copies->missing_start && address < copies->missing_end)
         return false;
-    return process_read(copies->process, address, buffer, size);
+    return read_memo_read(copies->memo, copies->process, address, buffer, size);
 }
 
 static void find_code(void *context, uint64_t address, struct walk_code *code) {
@@ -60,9 +61,9 @@ static void bound_stack(struct copies *copies, const struct channel_sample *samp
     copies->missing_end = thread_pointer - stack->address < STACK_REACH ? thread_pointer : stack->address + STACK_REACH;
 }
 
-enum walk_end alloc_walk(const struct process *process, const struct channel_sample *sample, struct cursor pieces,
-                         struct walk_frame *frames, size_t *count) {
-    struct copies copies = {.process = process};
+enum walk_end alloc_walk(const struct process *process, struct read_memo *memo, const struct channel_sample *sample,
+                         struct cursor pieces, struct walk_frame *frames, size_t *count) {
+    struct copies copies = {.process = process, .memo = memo};
     for (uint32_t i = 0; i < sample->piece_count; i++) {
         uint64_t address = cursor_u64(&pieces), size = cursor_u64(&pieces);
         struct copy piece = {address, cursor_bytes(&pieces, size)};

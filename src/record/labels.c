@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #define NAME_LIFETIME SECOND
+#define CONTINUOUS_NAME_LIFETIME (5 * SECOND)
 #define YOUNG_NAME_LIFETIME (20 * MILLISECOND) // threads name themselves as they start
 #define IDLE_THREAD_LIFETIME (10 * SECOND)
 
@@ -119,7 +120,8 @@ labels_id labels_of_thread(struct recorder *recorder, struct subject *subject, p
         map_put_pointer(&subject->threads, (uint64_t)tid, thread);
     }
     bool is_young = recorder->now - thread->first_seen < NAME_LIFETIME;
-    bool is_due = recorder->now - thread->named_at > (is_young ? YOUNG_NAME_LIFETIME : NAME_LIFETIME);
+    int64_t lifetime = recorder->options->is_continuous ? CONTINUOUS_NAME_LIFETIME : NAME_LIFETIME;
+    bool is_due = recorder->now - thread->named_at > (is_young ? YOUNG_NAME_LIFETIME : lifetime);
     if (kernel_name && strncmp(kernel_name, thread->kernel_name, THREAD_NAME_SIZE - 1) != 0) {
         snprintf(thread->kernel_name, THREAD_NAME_SIZE, "%.*s", THREAD_NAME_SIZE - 1, kernel_name);
         is_due = true;

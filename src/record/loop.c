@@ -11,6 +11,7 @@
 #define STARTING_WAIT (5 * MILLISECOND)
 #define USUAL_WAIT (100 * MILLISECOND)
 #define QUIET_WAIT (250 * MILLISECOND)
+#define SETTLING (5 * SECOND)
 #define SCAN_INTERVAL (250 * MILLISECOND)
 #define KEEP_EXITED (500 * MILLISECOND)
 
@@ -21,7 +22,10 @@ static int64_t longest_wait(const struct recorder *recorder) {
         return STARTING_WAIT;
     if (!recorder->has_managed_code)
         return QUIET_WAIT;
-    return recorder->options->is_continuous ? USUAL_WAIT : MANAGED_WAIT;
+    if (!recorder->options->is_continuous)
+        return MANAGED_WAIT;
+    // Waking costs more than the samples that it brings, and the code of a service that has settled stays put.
+    return recorder->now - recorder->namer.unsettled_at < SETTLING ? USUAL_WAIT : QUIET_WAIT;
 }
 
 static int64_t earlier(int64_t time, int64_t other_or_zero) {
@@ -121,7 +125,8 @@ static void tick(struct recorder *recorder) {
 
 static struct error *take_samples(struct recorder *recorder) {
     recorder->now = clock_ns(CLOCK_MONOTONIC);
-    recorder->namer.turn = ++recorder->turn;
+    recorder->namer.now = recorder->now;
+    recorder->turn++;
     struct error *error = recorder->engine_type->poll(recorder->engine);
     feeds_poll(recorder);
     return error;

@@ -10,7 +10,7 @@ enum {
     DEEPEST_TRACING = 6,
 };
 
-#define NAMED_FOR_GOOD UINT32_MAX
+#define NAMED_FOR_GOOD INT64_MAX
 #define NAMED_ONCE 0
 
 // One stack being named.
@@ -60,13 +60,13 @@ static struct cached_names *entry_for(struct namer *namer, uint64_t key) {
     uint64_t *index = map_insert(&namer->by_key, key, &added);
     if (added) {
         *index = namer->entries.count;
-        vector_push(&namer->entries, (struct cached_names){.consumed = 1, .turn = NAMED_ONCE});
+        vector_push(&namer->entries, (struct cached_names){.consumed = 1, .until = NAMED_ONCE});
     }
     return &namer->entries.items[*index];
 }
 
-static bool holds(const struct namer *namer, uint32_t turn) {
-    return turn >= namer->turn;
+static bool holds(const struct namer *namer, int64_t until) {
+    return until >= namer->now;
 }
 
 static struct cached_names remember(struct namer *namer, uint64_t key, const struct frame_names *names) {
@@ -80,9 +80,9 @@ static struct cached_names remember(struct namer *namer, uint64_t key, const str
     for (size_t i = 0; i < entry->count; i++)
         namer->pool.items[entry->first + i] = namer_add_frame(namer, &names->frames[i]);
     entry->consumed = (uint32_t)names->consumed;
-    entry->turn = names->lifetime == NAME_FOR_GOOD ? NAMED_FOR_GOOD
-                  : names->lifetime == NAME_ONCE   ? NAMED_ONCE
-                                                   : namer->turn;
+    entry->until = names->lifetime == NAME_FOR_GOOD ? NAMED_FOR_GOOD
+                   : names->lifetime == NAME_ONCE   ? NAMED_ONCE
+                                                    : MAX(namer->now, names->trusted_until_ns);
     return *entry;
 }
 
@@ -90,6 +90,7 @@ static void start_names(struct frame_names *names, enum name_lifetime lifetime) 
     names->count = 0;
     names->consumed = 1;
     names->lifetime = lifetime;
+    names->trusted_until_ns = 0;
 }
 
 static struct cached_names name_in_object(const struct naming *naming, const struct mapping *mapping,
@@ -97,7 +98,7 @@ static struct cached_names name_in_object(const struct naming *naming, const str
     const struct object_info *info = object_info(mapping->object);
     uint64_t key = hash_combine(info->id << RUNTIME_COUNT | naming->runtime_set, address - mapping->bias);
     const struct cached_names *entry = entry_for(naming->namer, key);
-    if (entry->turn == NAMED_FOR_GOOD)
+    if (entry->until == NAMED_FOR_GOOD)
         return *entry;
     struct object_frame resolved[OBJECT_MAX_INLINE_DEPTH];
     struct frame_names names;
@@ -148,6 +149,8 @@ static bool ask_runtimes(const struct naming *naming, const struct walk_frame *f
         struct vm *vm = &naming->target->vms[i].vm;
         if (runtimes[i]->name_frame && runtimes[i]->name_frame(vm, frames, count, naming->time, names)) {
             names->consumed = MAX(MIN(names->consumed, count), 1);
+            if (names->count > 0 && names->frames[names->count - 1].role == ROLE_UNNAMED)
+                naming->namer->unsettled_at = naming->namer->now;
             return true;
         }
     }
@@ -167,7 +170,7 @@ static struct cached_names name_next(const struct naming *naming, const struct w
     const struct cached_names *entry = entry_for(namer, first_key);
     if (entry->consumed > 1)
         entry = entry_for(namer, key_of(naming, frames, MIN(entry->consumed, count)));
-    if (holds(namer, entry->turn) && entry->consumed <= count)
+    if (holds(namer, entry->until) && entry->consumed <= count)
         return *entry;
     struct frame_names names;
     if (ask_runtimes(naming, frames, count, &names)) {
@@ -193,6 +196,8 @@ static void enter_scope(struct naming *naming, struct name_scope *scope) {
         is_stale |= target->vms[i].vm.names_changed;
         target->vms[i].vm.names_changed = false;
     }
+    if (is_stale && naming->runtime_set)
+        namer->unsettled_at = namer->now;
     if (is_stale) {
         struct str name = target->process.name[0] ? str_from(target->process.name) : STR("[unknown]");
         frame_id root = profile_add_named_frame(namer->profile, name, FRAME_OTHER, ROLE_ROOT);
@@ -221,20 +226,20 @@ static stack_id name_callers(const struct naming *naming, stack_id root, const s
     struct namer *namer = naming->namer;
     uint64_t key = key_of(naming, frames, count) + end;
     struct cached_callers *slot = &namer->callers[key % CALLER_SLOTS];
-    if (slot->key == key && holds(namer, slot->turn))
+    if (slot->key == key && holds(namer, slot->until))
         return slot->stack;
     size_t base = namer->path.count;
-    uint32_t turn = NAMED_FOR_GOOD;
+    int64_t until = NAMED_FOR_GOOD;
     for (size_t i = 0; i < count;) {
         struct cached_names names = name_next(naming, frames + i, count - i);
         extend_path(namer, names);
-        turn = MIN(turn, names.turn);
+        until = MIN(until, names.until);
         i += names.consumed;
     }
     stack_id stack = profile_push_leaf_first(namer->profile, push_ending(namer->profile, root, end),
                                              namer->path.items + base, namer->path.count - base);
     namer->path.count = base;
-    *slot = (struct cached_callers){key, stack, turn};
+    *slot = (struct cached_callers){key, until, stack};
     return stack;
 }
 

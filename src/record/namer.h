@@ -15,18 +15,19 @@ struct cached_names {
     uint32_t first;
     uint16_t count, capacity;
     uint32_t consumed; // raw frames that it stands for
-    uint32_t turn;     // the one turn of the loop in which it holds, or NAMED_FOR_GOOD
+    int64_t until;     // it holds in turns of the loop that begin no later
 };
 
 struct cached_callers {
     uint64_t key;
+    int64_t until;
     stack_id stack;
-    uint32_t turn;
 };
 
 struct namer {
     struct profile *profile;
-    uint32_t turn; // of the recorder's loop, from 1
+    int64_t now;          // when this turn of the recorder's loop began
+    int64_t unsettled_at; // when a runtime was last new, or last failed to name a frame
     uint64_t last_scope;
     uint64_t first_valid_scope;
     struct cached_callers *callers;

@@ -22,6 +22,8 @@ enum {
     PROMPT_NICENESS = -10,
 };
 
+#define EVENT_BUDGET 0.003
+#define CONTINUOUS_EVENT_BUDGET 0.0006
 #define CLOCK_STEP MILLISECOND
 #define WAIT_KINDS (KIND_BIT(KIND_OFFCPU) | KIND_BIT(KIND_LOCK) | KIND_BIT(KIND_IO))
 
@@ -116,7 +118,8 @@ static void make_world(struct recorder *recorder) {
             .kinds = options->kinds,
             .wants_events = !options->without_events,
             .has_probes = recorder->engine_type->add_probe != NULL,
-            .ends_first = options->duration > 0,
+            .duration_ns = options->duration,
+            .event_budget = options->is_continuous ? CONTINUOUS_EVENT_BUDGET : EVENT_BUDGET,
             .alloc_period = options->alloc_period,
             .sink = {recorder, events_add, samples_on_runtime, warn},
         };
@@ -198,7 +201,8 @@ struct error *recorder_start(const struct record_options *options, struct record
     recorder->cgroup_fd = -1;
     recorder->frames = xcalloc(WALK_MAX_FRAMES, sizeof *recorder->frames);
     recorder->oom_kills = procfs_oom_kills();
-    recorder->namer.turn = recorder->turn = 1;
+    recorder->turn = 1;
+    recorder->namer.now = clock_ns(CLOCK_MONOTONIC);
     gethostname(recorder->host, sizeof recorder->host - 1);
     TRY(start(recorder));
     *started = TAKE(recorder);

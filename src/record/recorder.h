@@ -30,11 +30,12 @@ struct record_options {
     const char *engine; // "bpf", "ptrace", or NULL for the best that works
     kind_set kinds;
     enum sample_kind default_kind;
-    unsigned frequency;    // 0 for the engine's default
-    int64_t duration;      // 0 for no limit
-    uint64_t alloc_period; // mean bytes between allocation samples
-    text_vector labels;    // KEY=VALUE
-    bool without_events;   // of runtimes
+    unsigned frequency;         // 0 for the engine's default
+    int64_t duration;           // 0 for no limit
+    uint64_t alloc_period;      // mean bytes between allocation samples
+    bool is_alloc_period_fixed; // the user chose it
+    text_vector labels;         // KEY=VALUE
+    bool without_events;        // of runtimes
     bool with_command_lines;
     bool is_continuous; // it runs for days: fewer events, fewer wake-ups, and a signal ends it at once
 };

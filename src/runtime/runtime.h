@@ -6,8 +6,8 @@
 //   prepare_launch                       once, if wick starts the command
 //   attach                               for each process, until it says ATTACH_DONE or gives up
 //   list_probes, then probe_hit...       if the engine has probes
-//   name_frame, classify_*, thread_name  for samples, within tens of milliseconds of their being taken
-//   poll, refresh                        about ten times a second
+//   name_frame, classify_*, thread_name  for samples, soon after they are taken: see record/loop.c
+//   poll, refresh                        four to ten times a second
 //   finish, detach                       the process has ended or called exec, or the recording is over
 //   end_recording                        once
 #pragma once
@@ -47,6 +47,7 @@ struct frame_names {
     size_t count;    // left at 0, the frame is hidden
     size_t consumed; // how many raw frames these names stand for; the first one must decide that alone
     enum name_lifetime lifetime;
+    int64_t trusted_until_ns; // if not 0, it lengthens NAME_FOR_BATCH
     struct named_frame frames[MAX_INLINE_DEPTH];
 };
 
@@ -99,8 +100,9 @@ struct runtime_recording {
     kind_set kinds;
     bool wants_events;
     bool has_probes;       // the engine can place probes (BPF); otherwise events must come from logs
-    bool ends_first;       // it has a set length, so a launched command may run on without wick
+    int64_t duration_ns;   // if it has a set length, a launched command may run on without wick
     bool has_survivors;    // at end_recording: the command, or something that it started, is still running
+    double event_budget;   // the share of a core that learning of events may take, where their cost can be bounded
     uint64_t alloc_period; // mean bytes between allocation samples
     struct runtime_sink sink;
     void *shared; // the runtime's own, for all processes
@@ -152,7 +154,7 @@ struct runtime {
     // Tells contention from idleness by a blocked thread's stack, leaf first, without kernel frames.
     enum wait_class (*classify_wait)(struct vm *vm, const struct named_frame *frames, size_t count);
 
-    // The VM's own name for a thread. Asked when a thread is first sampled and about once a second after that.
+    // The VM's own name for a thread. Asked when a thread is first sampled and every few seconds after that.
     bool (*thread_name)(struct vm *vm, pid_t tid, pid_t inner_tid, char *name, size_t size);
 
     // Fills at most `capacity` probes for the recording's kinds and events, and returns how many.
@@ -180,7 +182,7 @@ enum {
 // In the order in which they are asked.
 extern const struct runtime *const runtimes[RUNTIME_COUNT];
 
-// Drops the NAME_FOR_GOOD names of the VM's process.
+// Drops the names that are remembered for the VM's process.
 static inline void runtime_forget_names(struct vm *vm) {
     vm->names_changed = true;
 }

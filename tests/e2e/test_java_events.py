@@ -92,6 +92,13 @@ def test_an_attached_jvm_reports_its_pauses(engine, tmp_path):
     assert {"type": "Full", "cause": "System.gc()"} in fields_of(found, "gc")
 
 
+def test_a_jvm_without_counters_is_said_to_give_no_pauses(tmp_path):
+    launcher, *arguments = happenings(system_jdk(), tmp_path / "gc.log", "G1")
+    with running(launcher, "-XX:-UsePerfData", *arguments) as java:
+        assert java.stdout.readline() == "ready\n"
+        assert "-XX:-UsePerfData" in record("ptrace", tmp_path / "a.wick", "-d", "0.5s", "-p", java.pid).stderr
+
+
 def test_attaching_for_allocations_says_how_to_launch(tmp_path):
     profile = tmp_path / "a.wick"
     with running(*happenings(system_jdk(), tmp_path / "gc.log", "G1")) as java:
@@ -133,6 +140,14 @@ def test_allocations_show_the_boxing_and_the_leak(version, engine, tmp_path):
     live = fold(profile, "-e", "heap")
     assert live.having("Boxing.leak", "byte[]").total == pytest.approx(200e6, rel=0.25), live
     assert live.having("Boxing.fill", "byte[]").total == 0, live
+
+
+def test_a_flood_of_allocations_keeps_its_total_however_the_samples_are_spaced(tmp_path):
+    profile, rounds = tmp_path / "flood.wick", 50_000_000
+    record("ptrace", profile, "-e", "alloc", "--", *system_jdk().java("Boxing", rounds, collector="Serial"))
+    filled = fold(profile, "-e", "alloc").having("Boxing.fill")
+    assert filled.total == pytest.approx(rounds * (320 + 16), rel=0.1)
+    assert filled.percent("java.lang.Integer.valueOf") == pytest.approx(4.8, abs=1.5), filled
 
 
 @on_both_engines

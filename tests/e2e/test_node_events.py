@@ -82,6 +82,18 @@ def test_heap_holds_only_what_is_kept(tmp_path):
     assert stacks.having("large (").total + stacks.having("small (").total < 5 * MEGABYTE
 
 
+def test_a_recording_of_set_length_gets_the_allocations_of_its_last_moments(tmp_path):
+    # The usual reports come after about 1, 2 and 4 s.
+    script = """
+        function late() { for (let i = 0; i < 300; i++) globalThis.kept = new Array(8192).fill(i); }
+        setTimeout(late, 2400);
+        setTimeout(() => process.kill(process.pid, 'SIGKILL'), 4000);
+    """
+    output = tmp_path / "a.wick"
+    record("ptrace", output, "-e", "alloc", "-d", "3.7s", "--", find_node(), "-e", script, status=128 + signal.SIGKILL)
+    assert fold(output, "-e", "alloc").having("late").total > 5 * MEGABYTE
+
+
 def test_attaching_for_allocations_says_how_to_launch(tmp_path):
     with running(*command()) as program:
         assert program.stdout.readline() == "ready\n"

@@ -61,8 +61,10 @@ def test_frequent_switches_move_the_timers_to_the_cpus_and_nothing_is_missed(kin
     library = build("stress_plugin.c", "-shared", "-fPIC", "-DWORK=first_work", name="libfirst.so")
     output, debugging = tmp_path / "out.wick", os.environ | {"WICK_DEBUG_BPF": "1"}
     chatter = [build("stress.c"), "chatter", 20_000, library]
-    assert "move to the CPUs" in record("bpf", output, "-F", 199, "-e", kinds, "--", *chatter, env=debugging).stderr
+    assert (
+        "timers move to the CPUs" in record("bpf", output, "-F", 199, "-e", kinds, "--", *chatter, env=debugging).stderr
+    )
     stacks = fold(output, "-e", "cpu")
     assert {frames[0] for frames in stacks} == {"stress"}
     assert stacks.having("_start", "main", "call_first", "first_work").total == pytest.approx(0.4e9, rel=0.4)
-    assert "move to the CPUs" not in record("bpf", output, "--", build("spin.c"), 0.6, env=debugging).stderr
+    assert "timers move to the CPUs" not in record("bpf", output, "--", build("spin.c"), 0.6, env=debugging).stderr

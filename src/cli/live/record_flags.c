@@ -6,6 +6,7 @@
 #include <limits.h>
 
 enum {
+    DEFAULT_ALLOC_PERIOD = 512 << 10,
     HIGHEST_FREQUENCY = 100000
 };
 
@@ -93,6 +94,7 @@ static struct error *check_flags(const struct record_flags *flags, char **progra
 struct error *record_options_from(const struct record_flags *flags, char **program, struct record_options *options) {
     program = program && program[0] ? program : NULL;
     TRY(check_flags(flags, program));
+    bool has_period = flags->alloc_period != UINT64_MAX;
     *options = (struct record_options){
         .command = program,
         .user = flags->user,
@@ -101,7 +103,8 @@ struct error *record_options_from(const struct record_flags *flags, char **progr
         .engine = flags->engine && strcmp(flags->engine, "auto") != 0 ? flags->engine : NULL,
         .frequency = (unsigned)MAX(flags->frequency, 0),
         .duration = MAX(flags->duration, 0),
-        .alloc_period = flags->alloc_period,
+        .alloc_period = has_period ? flags->alloc_period : DEFAULT_ALLOC_PERIOD,
+        .is_alloc_period_fixed = has_period,
         .labels = flags->labels,
         .without_events = flags->no_events,
         .with_command_lines = flags->command_lines,

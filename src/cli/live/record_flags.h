@@ -21,7 +21,7 @@ struct record_flags {
 };
 
 #define RECORD_FLAG_DEFAULTS \
-    { .frequency = -1, .duration = -1, .alloc_period = 512 << 10 }
+    { .frequency = -1, .duration = -1, .alloc_period = UINT64_MAX }
 
 extern const struct flag target_flags[], sampling_flags[];
 

@@ -16,6 +16,7 @@ void delivery_send_changes(struct delivery *delivery) {
 }
 
 static void announce(struct delivery *delivery, const struct process_event *event) {
+    delivery->announcements++;
     delivery->sink.process(delivery->sink.context, event);
 }
 
@@ -102,9 +103,9 @@ static void count_stack(struct delivery *delivery, const struct bpf_stack_record
     delivery->interrupts += head->type == RECORD_CPU || head->type == RECORD_PROBE;
     bool is_wait = head->type == RECORD_WAIT_BEGIN || head->type == RECORD_WAIT;
     if (head->type == RECORD_CPU && !delivery->adopts)
-        switch_rate_note_thread(&delivery->switches, (pid_t)head->tid, head->value);
+        switch_count_note_thread(&delivery->switches, (pid_t)head->tid, head->value);
     else if (is_wait && !delivery->images.uses_trigger[TRIGGER_TIMER])
-        switch_rate_add(&delivery->switches, head->weight);
+        delivery->switches.total += head->weight;
 }
 
 static void deliver_stack(struct delivery *delivery, const struct bpf_stack_record *record) {

@@ -18,8 +18,9 @@ struct delivery {
     struct images images;
     struct waits waits;
     struct probes probes;
-    struct switch_rate switches;
-    uint64_t stopped_ns; // or 0; what began later is dropped
+    struct switch_count switches;
+    uint64_t stopped_ns;    // or 0; what began later is dropped
+    uint64_t announcements; // of changes to the targets
     uint64_t interrupts;
     uint64_t walks;
     uint64_t remainders;

@@ -27,7 +27,8 @@ struct bpf_engine {
     struct timers timers;
     bool is_started;
     bool follows_threads; // for mappings and execs
-    bool times_cpus;      // and not threads
+    struct switch_allowance sideband_switches, timer_switches;
+    bool times_cpus; // and not threads
     uint32_t swept_revision;
     uint64_t swept_ns;
     uint64_t next_sweep_ns;
@@ -132,7 +133,7 @@ static void bpf_close(struct engine *engine) {
         fprintf(stderr, "%" PRIu64 " walks of %" PRIu64 " ns each, %" PRIu64 " of them finished in user space\n",
                 delivery->walks, delivery->walking_ns / delivery->walks, delivery->remainders);
     timers_close(&bpf->timers);
-    switch_rate_free(&bpf->delivery.switches);
+    switch_count_free(&bpf->delivery.switches);
     probes_free(&bpf->delivery.probes);
     waits_free(&bpf->delivery.waits);
     images_free(&bpf->delivery.images);
@@ -292,21 +293,27 @@ static void report_losses(struct bpf_engine *bpf) {
     bpf->dropped_hits = dropped_hits;
 }
 
-// Events on threads leave the rest of the machine alone, but suit neither short threads nor frequent switches.
-static struct error *reconsider_following_threads(struct bpf_engine *bpf, uint64_t now) {
-    struct delivery *delivery = &bpf->delivery;
-    bool is_costly = switch_rate_is_high(&delivery->switches, now, bpf->frequency, bpf->cpus);
-    bool is_biased = timers_miss_too_much(&bpf->timers, delivery->sideband.births, delivery->interrupts);
-    if (is_costly) {
-        if (programs_are_debugged())
-            fprintf(stderr, "the targets switch often, so the events move to the CPUs\n");
-        bpf->follows_threads = false;
-        TRY(sideband_hear_all(&delivery->sideband));
-    }
-    if (bpf->times_cpus || !(is_costly || is_biased))
+// A thread's own timer leaves the rest of the machine alone, but misses short threads, and in a virtual machine adds
+// about 5 µs to a switch. That is taken from a target and another CPU's tick is not, so it counts for more.
+static struct error *reconsider_timers(struct bpf_engine *bpf, uint64_t now) {
+    const struct delivery *delivery = &bpf->delivery;
+    double affordable = bpf->frequency * (2 + bpf->cpus / 8.0);
+    if (bpf->times_cpus || !delivery->images.uses_trigger[TRIGGER_TIMER])
         return NULL;
-    bpf->times_cpus = true;
-    return open_timers(bpf);
+    bpf->times_cpus = switches_exceed(&delivery->switches, &bpf->timer_switches, now, affordable) ||
+                      timers_miss_too_much(&bpf->timers, delivery->sideband.births, delivery->interrupts);
+    if (bpf->times_cpus && programs_are_debugged())
+        fprintf(stderr, "the timers move to the CPUs\n");
+    return bpf->times_cpus ? open_timers(bpf) : NULL;
+}
+
+// A thread's own side-band events add about 0.4 µs to a switch.
+static struct error *reconsider_sideband(struct bpf_engine *bpf, uint64_t now) {
+    const double affordable = 10000;
+    if (!bpf->follows_threads || !switches_exceed(&bpf->delivery.switches, &bpf->sideband_switches, now, affordable))
+        return NULL;
+    bpf->follows_threads = false;
+    return sideband_hear_all(&bpf->delivery.sideband);
 }
 
 static uint64_t earlier(uint64_t deadline, uint64_t other) {
@@ -317,9 +324,13 @@ static struct error *bpf_poll(struct engine *engine) {
     struct bpf_engine *bpf = self(engine);
     struct delivery *delivery = &bpf->delivery;
     uint64_t now = now_ns();
-    uint64_t deadline = wakeups_acknowledge(&bpf->wakeups, now);
+    uint64_t announcements = delivery->announcements;
+    bool was_woken = wakeups_acknowledge(&bpf->wakeups);
     delivery_send_changes(delivery);
     uint64_t reached = delivery_drain(delivery);
+    enum wakeup_worth worth =
+        bpf->follows_threads || delivery->announcements != announcements ? WAKEUP_USEFUL : WAKEUP_FOREIGN;
+    uint64_t deadline = wakeups_pace(&bpf->wakeups, now, was_woken ? worth : WAKEUP_NONE);
     report_losses(bpf);
     if (delivery->stopped_ns != 0) {
         // A second look shows which threads woke while they were being walked.
@@ -327,8 +338,8 @@ static struct error *bpf_poll(struct engine *engine) {
         waits_finish(&delivery->waits, 0, delivery->stopped_ns);
         return NULL;
     }
-    if (bpf->follows_threads)
-        TRY(reconsider_following_threads(bpf, now));
+    TRY(reconsider_timers(bpf, now));
+    TRY(reconsider_sideband(bpf, now));
     uint64_t due = sweep_due(bpf, now);
     if (due != 0 && due <= now)
         TRY(sweep(bpf));

@@ -9,6 +9,9 @@
 // In the long run there is one wake-up in an interval, but this many may come at once.
 #define INTERVAL_NS (5 * (uint64_t)MILLISECOND)
 #define BURST 40
+// After a few in a row for other processes' sake, the rest is this long. A side-band buffer holds that much.
+#define FOREIGN_REST_NS (50 * (uint64_t)MILLISECOND)
+#define FOREIGN_BURST 4
 
 struct error *wakeups_open(struct wakeups *wakeups) {
     *wakeups = (struct wakeups){.descriptor = epoll_create1(EPOLL_CLOEXEC), .sources = epoll_create1(EPOLL_CLOEXEC)};
@@ -27,7 +30,7 @@ struct error *wakeups_add(struct wakeups *wakeups, int source) {
     return NULL;
 }
 
-uint64_t wakeups_acknowledge(struct wakeups *wakeups, uint64_t now) {
+bool wakeups_acknowledge(const struct wakeups *wakeups) {
     struct epoll_event events[64];
     int count = 0;
     bool was_woken = false;
@@ -35,16 +38,22 @@ uint64_t wakeups_acknowledge(struct wakeups *wakeups, uint64_t now) {
         count = epoll_wait(wakeups->sources, events, ARRAY_SIZE(events), 0);
         was_woken |= count > 0;
     } while (count == ARRAY_SIZE(events));
-    if (was_woken)
+    return was_woken;
+}
+
+uint64_t wakeups_pace(struct wakeups *wakeups, uint64_t now, enum wakeup_worth worth) {
+    if (worth != WAKEUP_NONE)
         wakeups->paid_until_ns = MAX(wakeups->paid_until_ns, now) + INTERVAL_NS;
     wakeups->paid_until_ns = MIN(wakeups->paid_until_ns, now + (BURST + 1) * INTERVAL_NS);
-    bool mute = wakeups->paid_until_ns > now + BURST * INTERVAL_NS;
+    wakeups->foreign_run = worth == WAKEUP_FOREIGN ? wakeups->foreign_run + 1 : 0;
+    bool is_pestered = wakeups->foreign_run > FOREIGN_BURST;
+    bool mute = is_pestered || wakeups->paid_until_ns > now + BURST * INTERVAL_NS;
     if (mute != wakeups->is_muted) {
         struct epoll_event interest = {.events = mute ? 0 : EPOLLIN};
         epoll_ctl(wakeups->descriptor, EPOLL_CTL_MOD, wakeups->sources, &interest);
         wakeups->is_muted = mute;
     }
-    return mute ? now + INTERVAL_NS : 0;
+    return mute ? now + (is_pestered ? FOREIGN_REST_NS : INTERVAL_NS) : 0;
 }
 
 void wakeups_close(struct wakeups *wakeups) {

@@ -50,9 +50,12 @@ static struct named_frame stub_frame(struct jvm *jvm, const struct walk_frame *f
     return named;
 }
 
-static struct named_frame interpreted_frame(struct jvm *jvm, const struct walk_frame *frame, uint64_t time_ns) {
+static void name_interpreted(struct jvm *jvm, const struct walk_frame *frame, uint64_t time_ns,
+                             struct frame_names *names) {
     const struct java_method *method = jvm_find_method(jvm, frame->address, time_ns);
-    return java_method_frame(method, method ? frame->detail - method->bytecode : 0, TIER_INTERPRETED);
+    names->frames[0] = java_method_frame(method, method ? frame->detail - method->bytecode : 0, TIER_INTERPRETED);
+    names->lifetime = NAME_FOR_BATCH;
+    names->trusted_until_ns = method ? java_method_trusted_until(jvm, method) : 0;
 }
 
 void jvm_name_frame(struct jvm *jvm, const struct walk_frame *frame, uint64_t time_ns, struct frame_names *names) {
@@ -61,10 +64,10 @@ void jvm_name_frame(struct jvm *jvm, const struct walk_frame *frame, uint64_t ti
         return;
     }
     names->count = 1;
-    names->lifetime = frame->variant == HOTSPOT_INTERPRETED ? NAME_FOR_BATCH : NAME_FOR_GOOD;
+    names->lifetime = NAME_FOR_GOOD;
     switch (frame->variant) {
     case HOTSPOT_INTERPRETED:
-        names->frames[0] = interpreted_frame(jvm, frame, time_ns);
+        name_interpreted(jvm, frame, time_ns, names);
         break;
     case HOTSPOT_STUB:
         names->frames[0] = stub_frame(jvm, frame);

@@ -119,8 +119,11 @@ static bool refresh(struct vm *vm) {
         jvm->is_being_sampled = vm->renews_probes = true;
     if (vm->is_eager)
         vm->is_eager = clock_ns(CLOCK_MONOTONIC) < jvm->eager_until_ns;
-    if (jvm->unloaded_counter)
-        jvm->unloaded_count = MAX(jvm->unloaded_count, jvm_read_word(jvm, jvm->unloaded_counter));
+    uint64_t unloaded_count = jvm->unloaded_counter ? jvm_read_word(jvm, jvm->unloaded_counter) : 0;
+    if (unloaded_count > jvm->unloaded_count) {
+        jvm->unloaded_count = unloaded_count;
+        runtime_forget_names(vm);
+    }
     if (!jvm_describe_virtual_threads(jvm))
         return false;
     publish_layout(vm);

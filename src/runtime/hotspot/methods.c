@@ -107,15 +107,15 @@ static void free_method(struct java_method *method) {
 }
 
 // Where unloading is counted, a method is trusted for twice as long as it has lasted.
-static bool was_checked_lately(const struct jvm *jvm, const struct java_method *method, uint64_t time_ns) {
+int64_t java_method_trusted_until(const struct jvm *jvm, const struct java_method *method) {
     int64_t lasted = jvm->unloaded_counter ? (int64_t)(method->checked_ns - method->found_ns) : 0;
     int64_t trust = MAX(RECHECK_NS, MIN(2 * lasted, LONGEST_TRUST_NS));
-    return method->checked_unloaded_count == jvm->unloaded_count && (int64_t)(time_ns - method->checked_ns) < trust;
+    return method->checked_unloaded_count == jvm->unloaded_count ? (int64_t)method->checked_ns + trust : 0;
 }
 
 const struct java_method *jvm_find_method(struct jvm *jvm, uint64_t address, uint64_t time_ns) {
     struct java_method *method = map_get_pointer(&jvm->methods, address);
-    if (method && was_checked_lately(jvm, method, time_ns))
+    if (method && (int64_t)time_ns < java_method_trusted_until(jvm, method))
         return method;
     struct java_method_identity identity = read_identity(jvm, address);
     if (!identity.name_symbol || !identity.class_symbol)

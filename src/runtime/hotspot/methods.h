@@ -32,6 +32,9 @@ struct java_method {
 // The method at `address` at about `time_ns`, or NULL. It lasts until the next call for that address at another time.
 const struct java_method *jvm_find_method(struct jvm *jvm, uint64_t address, uint64_t time_ns);
 
+// Until when its address is taken to be still its own, unless a class is unloaded.
+int64_t java_method_trusted_until(const struct jvm *jvm, const struct java_method *method);
+
 // A frame in `method`, which may be NULL. An index outside its bytecode gives its first line.
 struct named_frame java_method_frame(const struct java_method *method, uint64_t bytecode_index, enum frame_tier tier);
 

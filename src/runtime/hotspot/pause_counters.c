@@ -110,11 +110,21 @@ static void poll_collector(struct jvm *jvm, const struct runtime_recording *reco
     memcpy(collector->seen, now, sizeof now);
 }
 
+static void warn_if_switched_off(const struct jvm *jvm, const struct runtime_recording *recording) {
+    uint64_t flag = vm_structs_get(&jvm->structs, "-XX:UsePerfData");
+    bool is_on = true;
+    if (flag && process_read(jvm->process, flag, &is_on, sizeof is_on) && !is_on)
+        runtime_warn(recording, "a JVM with -XX:-UsePerfData gives no gc events here; use the BPF engine, or have wick "
+                                "launch `java` itself");
+}
+
 void jvm_poll_pause_counters(struct jvm *jvm, const struct runtime_recording *recording) {
     if (!jvm->pause_counters)
         jvm->pause_counters = find_counters(jvm);
-    if (!jvm->pause_counters)
+    if (!jvm->pause_counters) {
+        warn_if_switched_off(jvm, recording);
         return;
+    }
     for (int i = 0; i < MAX_COLLECTORS; i++)
         poll_collector(jvm, recording, &jvm->pause_counters->collectors[i]);
     jvm->pause_counters->polled_ns = (uint64_t)clock_ns(CLOCK_MONOTONIC);

@@ -107,16 +107,16 @@ static void qualify(const struct python_image *image, struct code *code) {
 }
 
 // Code that a program generates comes and goes. A source file's is trusted for as long again as it has lasted.
-static bool is_trusted(const struct code *code, uint64_t time_ns) {
+static int64_t trusted_until(const struct code *code) {
     int64_t lasted = code->is_from_source_file ? (int64_t)(code->checked_ns - code->found_ns) : 0;
-    return (int64_t)(time_ns - code->checked_ns) < MAX(RECHECK_AFTER, MIN(lasted, LONGEST_TRUST));
+    return (int64_t)code->checked_ns + MAX(RECHECK_AFTER, MIN(lasted, LONGEST_TRUST));
 }
 
 static struct code *find_code(struct python_codes *codes, const struct python_image *image,
                               const struct walk_frame *frame, uint64_t time_ns) {
     uint64_t identity = hash_combine(hash_combine(frame->address, frame->detail), frame->variant);
     struct code *known = map_get_pointer(&codes->by_identity, identity);
-    if (known && is_trusted(known, time_ns))
+    if (known && (int64_t)time_ns < trusted_until(known))
         return known;
     struct code *code = read_code(image, frame);
     if (known && (!code || is_same(code, known))) {
@@ -186,6 +186,7 @@ void python_name_frame(struct python_codes *codes, const struct python_image *im
         names->frames[0] = name_freed_code(codes, image, frames, count);
         return;
     }
+    names->trusted_until_ns = trusted_until(code);
     // From 3.13 the interpreter puts a frame of its own, _Py_InitCleanup, below each call of an __init__.
     if (str_is(buffer_str(&code->file), "__init__") && str_is(buffer_str(&code->own_name), "__init__"))
         names->count = 0;

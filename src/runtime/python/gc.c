@@ -13,9 +13,8 @@ enum {
     TRIGGER_BEFORE_COUNTERS_314 = 108,
 };
 
-// Two hits cost about 24 µs, so one collection in this long is 0.5% of a CPU. A burst, as at start-up, is let through.
-#define AFFORDABLE_INTERVAL (5 * MILLISECOND)
-#define AFFORDABLE_BURST (1000 * AFFORDABLE_INTERVAL)
+#define PROBED_COLLECTION_COST (24 * MICROSECOND) // two hits, in a virtual machine
+#define AFFORDABLE_BURST 1000                     // collections, as at start-up
 
 // The part of _gc_runtime_state that decides when the youngest generation is collected.
 struct gc_trigger {
@@ -155,9 +154,10 @@ void python_gc_probe_hit(struct python_gc *gc, struct vm *vm, const struct probe
     uint64_t ended = gc->paid_until_ns
                          ? (uint64_t)MAX(0, now.generations[0].collections - gc->counters.generations[0].collections)
                          : 0;
-    gc->paid_until_ns = MAX(gc->paid_until_ns, hit->time_ns) + ended * AFFORDABLE_INTERVAL;
+    uint64_t affordable_interval = (uint64_t)(PROBED_COLLECTION_COST / vm->recording->event_budget);
+    gc->paid_until_ns = MAX(gc->paid_until_ns, hit->time_ns) + ended * affordable_interval;
     gc->counters = now;
-    if (gc->paid_until_ns > hit->time_ns + AFFORDABLE_BURST) {
+    if (gc->paid_until_ns > hit->time_ns + AFFORDABLE_BURST * affordable_interval) {
         gc->has_probes = false;
         gc->has_counters = vm->drops_probes = true;
     }
@@ -251,7 +251,8 @@ void python_gc_poll(struct python_gc *gc, struct vm *vm, const struct python_ima
     if (image->version.minor >= FIRST_LOGGING_MINOR)
         read_log(gc, vm, image, python_read_pointer(image, counters));
     else
-        gc->watch = gc_watch_start(vm->process->pid, counters, gc->has_counters ? &gc->counters : NULL);
+        gc->watch = gc_watch_start(vm->process->pid, counters, gc->has_counters ? &gc->counters : NULL,
+                                   vm->recording->event_budget);
 }
 
 void python_gc_free(struct python_gc *gc) {

@@ -6,16 +6,15 @@
 #include <signal.h>
 #include <sys/uio.h>
 
-// A look costs wick about 15 µs.
 #define LOOK_INTERVAL (4 * MILLISECOND)
 #define CALM_INTERVAL (16 * MILLISECOND) // when nothing has been collected for a while
 #define CALM_AFTER (5 * SECOND)
 #define DOZE_INTERVAL (250 * MILLISECOND)
 #define IDLE_AFTER SECOND
+#define FREE_CPU_TIME (20 * MILLISECOND) // a thousand looks or so, which gives a short run its best timing
 
 enum {
     MAX_SIGHTINGS = 4096,
-    WATCHES_PER_INTERVAL = 8, // more than this many slow the looks down
 };
 
 struct gc_watch {
@@ -34,9 +33,12 @@ static struct {
     pthread_cond_t changed;
     pthread_t thread;
     bool is_running;
+    double budget;
+    int64_t credit_ns; // CPU time that the thread may yet use
+    int64_t used_ns, accounted_ns;
     int64_t collected_ns; // when a collection was last seen, or a watch started
     VECTOR(struct gc_watch *) watches;
-} watcher = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+} watcher = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .credit_ns = FREE_CPU_TIME};
 
 // A collection is taken to start and end halfway between two looks. Most young ones fall between two and get no time,
 // and a few get a whole interval, so that the sum is right. The time goes to the oldest generation that was collected.
@@ -76,19 +78,31 @@ static void look(struct gc_watch *watch) {
     watch->looked_ns = now;
 }
 
+// How long the thread must rest to keep to its budget.
+static int64_t rest_owed(int64_t now) {
+    int64_t used = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t earned = (int64_t)((double)(now - watcher.accounted_ns) * watcher.budget);
+    watcher.credit_ns = MIN(watcher.credit_ns + earned, FREE_CPU_TIME) - (used - watcher.used_ns);
+    watcher.used_ns = used;
+    watcher.accounted_ns = now;
+    return MIN((int64_t)((double)-watcher.credit_ns / watcher.budget), DOZE_INTERVAL);
+}
+
 static void *run_watcher(void *unused) {
     pthread_mutex_lock(&watcher.lock);
+    watcher.used_ns = 0;
     while (watcher.watches.count > 0) {
         int64_t now = clock_ns(CLOCK_MONOTONIC);
-        int64_t busy_count = 0;
+        bool has_looked = false;
         VECTOR_FOR_EACH(watch, &watcher.watches) {
             if (now - (*watch)->busy_ns < IDLE_AFTER) {
                 look(*watch);
-                busy_count++;
+                has_looked = true;
             }
         }
         int64_t interval = now - watcher.collected_ns < CALM_AFTER ? LOOK_INTERVAL : CALM_INTERVAL;
-        int64_t next = now + (busy_count ? interval * (1 + (busy_count - 1) / WATCHES_PER_INTERVAL) : DOZE_INTERVAL);
+        int64_t rest = rest_owed(now);
+        int64_t next = now + (has_looked ? MAX(interval, rest) : DOZE_INTERVAL);
         pthread_cond_clockwait(&watcher.changed, &watcher.lock, CLOCK_MONOTONIC,
                                &(struct timespec){next / SECOND, next % SECOND});
     }
@@ -96,13 +110,14 @@ static void *run_watcher(void *unused) {
     return unused;
 }
 
-struct gc_watch *gc_watch_start(pid_t pid, uint64_t address, const struct gc_counters *known) {
+struct gc_watch *gc_watch_start(pid_t pid, uint64_t address, const struct gc_counters *known, double budget) {
     struct gc_watch *watch = xcalloc(1, sizeof *watch);
     *watch = (struct gc_watch){.pid = pid, .tid = pid, .address = address, .has_counters = known != NULL};
     if (known)
         watch->counters = *known;
     watch->busy_ns = watch->looked_ns = clock_ns(CLOCK_MONOTONIC);
     pthread_mutex_lock(&watcher.lock);
+    watcher.budget = budget;
     watcher.collected_ns = watch->looked_ns;
     look(watch);
     vector_push(&watcher.watches, watch);

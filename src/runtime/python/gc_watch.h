@@ -29,7 +29,8 @@ typedef VECTOR(struct gc_sighting) gc_sighting_vector;
 struct gc_watch;
 
 // `address` is that of the counters. Collections since `known` are reported, or without it those from now on.
-struct gc_watch *gc_watch_start(pid_t pid, uint64_t address, const struct gc_counters *known);
+// After its first seconds, the thread looks less often than it would like if it takes over `budget` of a core.
+struct gc_watch *gc_watch_start(pid_t pid, uint64_t address, const struct gc_counters *known, double budget);
 // Hands over what was seen. It also keeps the watch awake, and tells it a thread to read through.
 void gc_watch_take(struct gc_watch *watch, pid_t live_tid, gc_sighting_vector *sightings);
 // Accepts NULL. The thread ends with the last watch.

@@ -4,7 +4,9 @@
 
 const fs = require('fs');
 
-const SHARE_FOR_REPORTS = 0.01;
+const LARGEST_SHARE_FOR_REPORTS = 0.01;
+const USUAL_SHARE_FOR_REPORTS = 0.002;
+const END_MARGIN_MS = 100;
 
 // Taken now, because programs replace these with fakes.
 const { closeSync, fstatSync, writeFileSync } = fs;
@@ -49,6 +51,16 @@ function isRunning(pid) {
   }
 }
 
+// A report costs a full collection, and more while V8 recovers from it, so reports are spaced to take a small share
+// of the time. A signal that kills the process loses what came after the last, so the spacing grows with its age.
+// One comes just before `endMs`, if the recording has a set end.
+function millisecondsToNextReport(lastCostMs, ageMs, endMs) {
+  const usual = Math.min(lastCostMs / USUAL_SHARE_FOR_REPORTS, ageMs);
+  const spacing = Math.max(1000, lastCostMs / LARGEST_SHARE_FOR_REPORTS, usual);
+  const lastChance = endMs - Number(now()) / 1e6 - 2 * lastCostMs - END_MARGIN_MS;
+  return lastChance > END_MARGIN_MS ? Math.min(spacing, lastChance) : spacing;
+}
+
 function sample() {
   const settings = JSON.parse(fs.readFileSync(`${__dirname}/settings.json`, 'utf8'));
   // An isolate has only one sampling heap profiler.
@@ -57,6 +69,7 @@ function sample() {
   const session = new (require('inspector').Session)();
   const output = fs.openSync(`${__dirname}/thread-${tid}-${process.pid}-alloc.log`, 'a');
 
+  const started = now();
   let isOver = false;
   function report(isLast) {
     if (isOver) return;
@@ -76,9 +89,9 @@ function sample() {
     if (isOver) session.disconnect();
   }
 
-  // A report costs a full collection, so reports are spaced to take a small share of the time.
   function resume(lastCostMs) {
-    if (settings.collected) later(report, Math.max(1000, lastCostMs / SHARE_FOR_REPORTS), false).unref();
+    const ageMs = Number(now() - started) / 1e6;
+    if (settings.collected) later(report, millisecondsToNextReport(lastCostMs, ageMs, settings.endMs), false).unref();
     session.post('HeapProfiler.startSampling', {
       samplingInterval: settings.period,
       includeObjectsCollectedByMajorGC: settings.collected,

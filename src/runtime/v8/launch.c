@@ -1,5 +1,6 @@
 // Asks a Node.js that wick starts for what cannot be seen from outside it.
 #include "base/embedded.h"
+#include "base/units.h"
 #include "runtime/v8/folder.h"
 
 #include <inttypes.h>
@@ -39,8 +40,10 @@ static struct error *ask_for_allocations(struct runtime_recording *recording, st
     }
     struct v8_folder *folder;
     TRY(v8_folder_open(recording, plan, &folder));
-    AUTO_FREE char *settings = xasprintf("{\"recorder\": %d, \"period\": %" PRIu64 ", \"collected\": %s}\n", getpid(),
-                                         recording->alloc_period, wants_all ? "true" : "false");
+    int64_t end_ms = recording->duration_ns ? (clock_ns(CLOCK_MONOTONIC) + recording->duration_ns) / MILLISECOND : 0;
+    AUTO_FREE char *settings =
+        xasprintf("{\"recorder\": %d, \"period\": %" PRIu64 ", \"collected\": %s, \"endMs\": %" PRId64 "}\n", getpid(),
+                  recording->alloc_period, wants_all ? "true" : "false", end_ms);
     TRY(v8_folder_add_file(folder, "settings.json", str_from(settings), 0644));
     TRY(v8_folder_add_file(folder, "allocations.cjs", EMBEDDED_FILE(v8_allocations), 0644));
     AUTO_FREE char *option = xasprintf("--require \"%s/allocations.cjs\"", folder->path);
@@ -92,6 +95,6 @@ struct error *v8_prepare_launch(struct runtime_recording *recording, struct laun
     if (kinds_have(recording->kinds, KIND_ALLOC) || kinds_have(recording->kinds, KIND_HEAP))
         TRY(ask_for_allocations(recording, plan));
     // The logs cannot be turned off again, so a program that is meant to run on is not asked for them.
-    bool needs_logs = recording->wants_events && !recording->has_probes && !recording->ends_first;
+    bool needs_logs = recording->wants_events && !recording->has_probes && recording->duration_ns == 0;
     return needs_logs ? ask_for_events(recording, plan) : NULL;
 }
