@@ -4,6 +4,8 @@
 
 #include <stdio.h>
 
+#define LONG_EVENT (10 * MILLISECOND)
+
 enum {
     MOST_FIELDS = 16
 };
@@ -69,8 +71,19 @@ void events_add_admitted(struct recorder *recorder, const struct runtime_event *
     profile_add_event(profile, added, fields, count);
 }
 
+// A flood of short collections must not hide the long one that explains a slow request, so long events have a reserve.
+static bool admit_from_reserve(struct recorder *recorder, const struct runtime_event *event) {
+    if (event->duration_ns < LONG_EVENT || allowance_of(recorder, event->type)->left > 0)
+        return false;
+    struct event_allowance *reserve = allowance_of(recorder, "long");
+    if (reserve->left == 0)
+        return false;
+    reserve->left--;
+    return true;
+}
+
 void events_add(void *recorder, const struct runtime_event *event) {
-    if (events_admit(recorder, event->type))
+    if (admit_from_reserve(recorder, event) || events_admit(recorder, event->type))
         events_add_admitted(recorder, event);
 }
 

@@ -287,3 +287,24 @@ def test_the_unit_s_capabilities_are_enough():
             stop(process)
             assert "warning" not in process.stderr.read()
         assert fold(folder / "ring").percent("dd", "__libc_start_main", "read", "vfs_read") > 50
+
+
+def test_a_flood_of_short_collections_does_not_hide_the_long_ones(ring):
+    script = """
+import gc, time
+gc.disable()
+kept = [[] for _ in range(3_000_000)]
+gc.collect(0)
+for _ in range(6):
+    until = time.monotonic() + 0.4
+    while time.monotonic() < until:
+        gc.collect(0)
+        time.sleep(0.0001)
+    gc.collect()
+time.sleep(0.3)
+"""
+    wick("agent", "--dir", ring, "--", "/usr/bin/python3", "-c", script)
+    assert "gc" in {event["fields"]["type"] for event in events(ring, "--type", "dropped")}
+    first_drop = events(ring, "--type", "dropped")[0]["offset_s"]
+    later = events(ring, "--type", "gc", "--since", f"{first_drop}s")
+    assert [event for event in later if event["fields"]["generation"] == 2 and event["duration_ns"] > 10e6]
