@@ -5,108 +5,122 @@ from __future__ import annotations
 import contextlib
 import json
 import statistics
-import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from bench.harness import RUNS, TOOLS, WICK, Command, heading, interleave, measure, report, spread
+from bench.harness import RUNS, TOOLS, WICK, Command, heading, measure, report, spread
+from bench.probes import count_hits, hit_seconds
 from bench.services import agent, ask, cpu_seconds, java_service, python_service, running
+from bench.turns import Copy, pinned_copy, spend
 
 RATE = 99
 SPEED_UP = 50  # a loss at 99 Hz is below the noise, so it is measured at this many times the rate
-SETTLE_SECONDS = 0.6
-WARM_UP_SECONDS = 18
-
-# Entering one starts a profiler, and gives the pid of its own process if it has one.
-Profiler = Callable[[], contextlib.AbstractContextManager["int | None"]]
+WARM_UP_SECONDS = 20
+SEGMENT_SECONDS = 120
 
 
-def window(service: subprocess.Popen[str], seconds: float, profiler: int | None = None) -> tuple[float, float]:
-    """The service's CPU time a request, and the profiler's CPU time as a share of the service's."""
-
-    def reading() -> tuple[int, float, float]:
-        return ask(service), cpu_seconds(service.pid), cpu_seconds(profiler) if profiler else 0
-
-    before = reading()
-    time.sleep(seconds)
-    requests, used, own = (later - earlier for earlier, later in zip(before, reading()))
-    return used / requests, own / used
-
-
-def cost(service: subprocess.Popen[str], profiler: Profiler, seconds: float) -> tuple[float, float]:
-    """The service's loss against the time just before, and the profiler's own time, in percent."""
-    alone, _ = window(service, 0.5)
-    with profiler() as pid:
-        time.sleep(SETTLE_SECONDS)
-        profiled, own = window(service, seconds, pid)
-    return 100 * (profiled / alone - 1), 100 * own
+@dataclass
+class Rival:
+    start: Callable[[Copy], contextlib.AbstractContextManager[object]]
+    speed_up: int = 1
 
 
 @contextlib.contextmanager
-def wick(service: subprocess.Popen[str], rate: int) -> Iterator[int]:
-    with tempfile.TemporaryDirectory() as ring, agent(Path(ring), "-p", str(service.pid), "-F", str(rate)) as process:
-        yield process.pid
+def fast_agent(copy: Copy) -> Iterator[None]:
+    flags = ["-p", str(copy.pid), "-F", str(RATE * SPEED_UP), "--no-events"]
+    with tempfile.TemporaryDirectory() as ring, agent(Path(ring), *flags):
+        yield
 
 
 @contextlib.contextmanager
-def inside(service: subprocess.Popen[str], start: str, stop: str) -> Iterator[None]:
-    ask(service, start)
+def inside(start: str, stop: str, copy: Copy) -> Iterator[None]:
+    ask(copy.process, start)
     yield
-    ask(service, stop)
+    ask(copy.process, stop)
 
 
-@contextlib.contextmanager
-def py_spy(service: subprocess.Popen[str]) -> Iterator[int]:
-    flags = ["-r", str(RATE), "-p", str(service.pid), "-f", "raw", "-o", "/dev/null"]
-    with running([TOOLS / "venv/bin/py-spy", "record", *flags]) as process:
-        yield process.pid
+def py_spy(pid: int) -> Command:
+    return [TOOLS / "venv/bin/py-spy", "record", "-r", str(RATE), "-p", str(pid), "-f", "raw", "-o", "/dev/null"]
 
 
-def own_time(service: subprocess.Popen[str]) -> tuple[list[float], float]:
-    """At the real rate, once the agent has met the commonest code: its CPU time, and the overhead that it records."""
-    with tempfile.TemporaryDirectory() as ring, agent(Path(ring), "-p", str(service.pid)) as process:
-        time.sleep(WARM_UP_SECONDS)
-        own = [100 * window(service, 2, process.pid)[1] for _ in range(RUNS)]
-        events = measure([WICK, "events", ring, "--type", "overhead", "--json"], keep_stdout=True).stdout
-    return own, json.loads(events.splitlines()[-1])["fields"]["percent"]
+def losses(service: Command, rivals: Mapping[str, Rival]) -> dict[str, list[float]]:
+    """Each rival has a copy of the service. A loss is how that copy's standing to an idle rival's changes, in %."""
+
+    def standing() -> dict[str, float]:
+        time.sleep(0.6)
+        spent = spend(copies, 0.5 * len(copies))
+        return {name: spent[name].workload / spent["alone"].workload for name in rivals}
+
+    def run() -> dict[str, float]:
+        before = standing()
+        with contextlib.ExitStack() as profilers:
+            for name, rival in rivals.items():
+                profilers.enter_context(rival.start(copies[name]))
+            during = standing()
+        return {name: 100 * (during[name] / before[name] - 1) / rival.speed_up for name, rival in rivals.items()}
+
+    with contextlib.ExitStack() as stack:
+        copies = {name: stack.enter_context(pinned_copy(service)) for name in ("alone", *rivals)}
+        run()  # JFR's first start makes the JVM compile much again
+        spend(copies, WARM_UP_SECONDS / 4 * len(copies))
+        runs = [run() for _ in range(RUNS)]
+    return {name: [each[name] for each in runs] for name in rivals}
 
 
-def java_peers(service: subprocess.Popen[str]) -> dict[str, tuple[Profiler, int]]:
+def own_shares(service: int, profiler: int, seconds: float) -> list[float]:
+    """The profiler's CPU time in % of the service's, in equal windows."""
+    readings = [(cpu_seconds(service), cpu_seconds(profiler))]
+    for _ in range(RUNS):
+        time.sleep(seconds / RUNS)
+        readings.append((cpu_seconds(service), cpu_seconds(profiler)))
+    return [100 * (after[1] - before[1]) / (after[0] - before[0]) for before, after in zip(readings, readings[1:])]
+
+
+def report_agent(command: Command, loss: list[float]) -> None:
+    """Its own time is taken at the real rate, through a whole segment, so that the mean includes sealing one."""
+    with running(command) as service, tempfile.TemporaryDirectory() as ring:
+        with agent(Path(ring), "-p", str(service.pid)) as process:
+            time.sleep(WARM_UP_SECONDS)
+            own = own_shares(service.pid, process.pid, SEGMENT_SECONDS)
+        probes = 100 * count_hits(Path(ring), WARM_UP_SECONDS) * hit_seconds() / SEGMENT_SECONDS
+        listing: Command = [WICK, "events", ring, "--type", "overhead", "--json", "--since", f"{WARM_UP_SECONDS + 5}s"]
+        lines = measure(listing, keep_stdout=True).stdout.splitlines()
+    total = statistics.median(loss) + probes + statistics.mean(own)
+    report("wick: the service's loss to samples, scaled down", spread(loss))
+    report("wick: its loss to probes", f"{probes:.2f}")
+    report("wick: own time", f"{spread(own)}, mean {statistics.mean(own):.2f}")
+    report("wick: in all", f"{total:.2f}", "0.5", total < 0.5)
+    report("wick: by its own account", spread([json.loads(line)["fields"]["percent"] for line in lines]))
+
+
+def java() -> None:
+    heading(f"Java at {RATE} Hz, in % of the service's CPU time")
     fast = f"async start,event=cpu,interval={10**9 // (RATE * SPEED_UP)}"
-    return {
-        "async-profiler, scaled down": (partial(inside, service, fast, "async stop"), SPEED_UP),
-        "JFR, profile settings": (partial(inside, service, "jfr", "jfr-stop"), 1),
+    rivals = {
+        "wick": Rival(fast_agent, SPEED_UP),
+        "async-profiler, scaled down": Rival(partial(inside, fast, "async stop"), SPEED_UP),
+        "JFR, profile settings": Rival(partial(inside, "jfr", "jfr-stop")),
     }
+    measured = losses(java_service(), rivals)
+    report_agent(java_service(), measured.pop("wick"))
+    for name, loss in measured.items():
+        report(name, spread(loss))
 
 
-def python_peers(service: subprocess.Popen[str]) -> dict[str, tuple[Profiler, int]]:
-    return {"py-spy, without its pauses": (partial(py_spy, service), 1)}
-
-
-def compare(
-    name: str, command: Command, peers_of: Callable[[subprocess.Popen[str]], dict[str, tuple[Profiler, int]]]
-) -> None:
-    heading(f"{name} at {RATE} Hz, in % of its CPU time (its loss + the profiler's own time)")
-    with running(command) as service:
-        peers = peers_of(service)
-        rivals = {
-            "wick": partial(cost, service, partial(wick, service, RATE * SPEED_UP), 0.7),
-            **{peer: partial(cost, service, profiler, 0.7) for peer, (profiler, _) in peers.items()},
-        }
-        own, recorded = own_time(service)
-        interleave(rivals, runs=1)  # JFR's first start makes the JVM compile much again
-        runs = interleave(rivals)
-    loss = [run[0] / SPEED_UP for run in runs["wick"]]
-    total = statistics.median(loss) + statistics.median(own)
-    report("wick, its loss scaled down", f"{spread(loss)} + {spread(own)} = {total:.2f}", "0.5", total < 0.5)
-    report("wick, by its own account, with probes for events", f"{recorded:.2f}", "0.5", recorded < 0.5)
-    for peer, (_, scale) in peers.items():
-        report(peer, f"{spread([run[0] / scale for run in runs[peer]])} + {spread([run[1] for run in runs[peer]])}")
+def python() -> None:
+    heading(f"Python at {RATE} Hz, in % of the service's CPU time")
+    report_agent(python_service(), losses(python_service(), {"wick": Rival(fast_agent, SPEED_UP)})["wick"])
+    with running(python_service()) as service:
+        ask(service)
+        with running(py_spy(service.pid)) as peer:
+            time.sleep(1)
+            report("py-spy: own time, without the service's pauses", spread(own_shares(service.pid, peer.pid, 7)))
 
 
 def main() -> None:
-    compare("Java", java_service(), java_peers)
-    compare("Python", python_service(), python_peers)
+    java()
+    python()

@@ -1,4 +1,4 @@
-"""Java beside async-profiler: the cost of a sample, agreement, attaching, allocation sampling and events."""
+"""Java beside async-profiler: the cost of a sample, agreement and attaching."""
 
 from __future__ import annotations
 
@@ -14,9 +14,6 @@ from typing import Any
 
 from bench.harness import WICK, heading, interleave, measure, report, spread
 from bench.java import async_profiler, java
-
-PROBE_HIT_SECONDS = 12e-6
-HITS_PER_EVENT = {"gc": 2, "compile": 2, "deopt": 1, "class-load": 1, "exception": 1}
 
 
 def read(command: str, profile: Path, *flags: str) -> Any:
@@ -114,38 +111,7 @@ def attaching(folder: Path) -> None:
     report("peak memory", f"{peak:.0f} MB", "under 150 MB", peak < 150)
 
 
-def allocation(folder: Path) -> None:
-    peer = async_profiler(f"event=alloc,file={folder / 'alloc.jfr'}")
-    record = [str(WICK), "record", "-q", "-e", "alloc", "--no-events", "-o", str(folder / "alloc.wick"), "--"]
-    costs = interleave(
-        {
-            "alone": lambda: measure(java("Allocating"), keep_stdout=True),
-            "wick": lambda: measure([*record, *java("Allocating")], keep_stdout=True),
-            "async-profiler": lambda: measure(java(peer, "Allocating"), keep_stdout=True),
-        }
-    )
-    heading("Sampling 13 GB of allocations, against the JVM alone")
-    for name in ("wick", "async-profiler"):
-        pairs = list(zip(costs[name], costs["alone"]))
-        slowdown = [100 * (int(each.stdout.split()[-1]) / int(alone.stdout) - 1) for each, alone in pairs]
-        cpu = [100 * (each.cpu / alone.cpu - 1) for each, alone in pairs]
-        is_met = statistics.median(slowdown) < 5 if name == "wick" else None
-        report(f"{name}: slowdown once warm", spread(slowdown, "%"), "under 5%" if name == "wick" else "", is_met)
-        report(f"{name}: more CPU time, with start and end", spread(cpu, "%"))
-
-
-def default_events(folder: Path) -> None:
-    """Their cost is far below the noise of a timing, so it is counted."""
-    profile = folder / "events.wick"
-    measure([WICK, "record", "-q", "-F", "99", "-o", profile, "--", *java("Cache", 15_000_000)])
-    info = read("info", profile)
-    hits = sum(info["events"].get(kind, 0) * each for kind, each in HITS_PER_EVENT.items())
-    percent = 100 * hits * PROBE_HIT_SECONDS / (info["kinds"]["cpu"]["weight"] / 1e9)
-    heading("Default events on the cache example")
-    report(f"{hits} probe hits at 12 µs, over its CPU time", f"{percent:.2f}%", "under 0.5%", percent < 0.5)
-
-
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        for part in (sample_cost, agreement, attaching, allocation, default_events):
+        for part in (sample_cost, agreement, attaching):
             part(Path(folder))

@@ -1,10 +1,8 @@
-"""Node.js: a sample's cost and the hot functions beside --cpu-prof, attaching, and what events and `alloc` cost."""
+"""Node.js: a sample's cost and the hot functions beside --cpu-prof, and attaching."""
 
 from __future__ import annotations
 
 import json
-import os
-import signal
 import statistics
 import subprocess
 import tempfile
@@ -14,12 +12,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bench.harness import ROOT, TOOLS, WICK, Command, heading, interleave, measure, report, spread
+from bench.harness import ROOT, WICK, Command, heading, interleave, measure, report, spread
 
 PROGRAMS = ROOT / "bench/programs"
 SPLIT = ROOT / "tests/programs/node/split.js"
 SECONDS = 1.0
-PROBE_HIT_SECONDS = 12e-6
 
 
 def wick(folder: Path, engine: str, *flags: str) -> Command:
@@ -108,45 +105,7 @@ def attaching(folder: Path) -> None:
         report(f"{name}, peak memory", f"{megabytes:.0f} MB", "150", megabytes < 150)
 
 
-def allocation_cost(folder: Path) -> None:
-    heading("Slowdown of a program that does little but allocate, in %")
-    rivals: dict[str, Command] = {
-        "alone": ["node"],
-        "--heap-prof": ["node", "--heap-prof", f"--heap-prof-dir={folder}", "--heap-prof-name=out.heapprofile"],
-        "wick -e alloc": wick(folder, "bpf", "-e", "alloc", "--no-events"),
-        "events from logs (ptrace, 1 Hz)": wick(folder, "ptrace", "-F", "1"),
-    }
-    runs = interleave({name: partial(printed, [*node, PROGRAMS / "records.js"]) for name, node in rivals.items()})
-    alone = runs.pop("alone")
-    for name, results in runs.items():
-        slowdown = [100 * (result / base - 1) for result, base in zip(results, alone)]
-        if "alloc" in name:
-            report(name, spread(slowdown), "5", statistics.median(slowdown) < 5)
-        else:
-            report(name, spread(slowdown))
-
-
-def event_cost(folder: Path) -> None:
-    """The cost is far below the noise of a timed run, so it is the count of probe hits times what one takes."""
-    heading("Events of the example server under load")
-    server: Command = [*wick(folder, "bpf"), ROOT / "examples/node-table/server.js", "0"]
-    with subprocess.Popen(
-        server, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True
-    ) as recorder:
-        try:
-            assert recorder.stdout
-            url = recorder.stdout.readline().decode().strip()
-            measure(["node", TOOLS / "node-tools/node_modules/autocannon/autocannon.js", "-c", "4", "-a", "2000", url])
-        finally:
-            os.killpg(recorder.pid, signal.SIGINT)
-    info = printed([WICK, "info", "--json", folder / "out.wick"])
-    events, busy = info["events"], info["kinds"]["cpu"]["weight"] / 1e9
-    hits = 2 * events.get("gc", 0) + events.get("compile", 0) + events.get("deopt", 0)
-    share = 100 * hits * PROBE_HIT_SECONDS / busy
-    report(f"{hits / busy:.0f} probe hits a CPU second, at 12 µs", f"{share:.2f}%", "0.5", share < 0.5)
-
-
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
-        for part in (sample_cost, agreement, attaching, allocation_cost, event_cost):
+        for part in (sample_cost, agreement, attaching):
             part(Path(name))

@@ -1,4 +1,4 @@
-"""CPython: what a mixed sample costs beside py-spy's, whether the two agree, and what `alloc` costs beside memray."""
+"""CPython: what a mixed sample costs beside py-spy's, and whether the two agree."""
 
 from __future__ import annotations
 
@@ -16,14 +16,6 @@ PYTHON = TOOLS / "venv/bin/python"
 PY_SPY = TOOLS / "venv/bin/py-spy"
 SPLIT = ROOT / "tests/programs/python/split.py"
 SECONDS = 1.0
-# Objects of many small sizes, made and dropped as fast as ordinary code can.
-CHURN = """
-import time
-started = time.process_time()
-for turn in range(15):
-    rows = [{"id": i, "name": f"item {i}", "tags": (i, i * 1.5), "text": "x" * (i % 300)} for i in range(20000)]
-print(time.process_time() - started)
-"""
 
 
 def wick(folder: Path, engine: str, *flags: str) -> Command:
@@ -94,32 +86,9 @@ def agreement(folder: Path) -> None:
         report(name, figure, "within 5", error <= 5)
 
 
-def allocation_cost(folder: Path) -> None:
-    heading("Slowdown of an allocation-heavy program, in % of its CPU time")
-    script = folder / "churn.py"
-    script.write_text(CHURN)
-    memray: Command = [PYTHON, "-m", "memray", "run", "-q", "-f", "-o", folder / "memray.bin"]
-    rivals: dict[str, Command] = {
-        "alone": [PYTHON],
-        "wick -e alloc": [*wick(folder, "bpf", "-e", "alloc", "--no-events"), PYTHON],
-        "wick -e alloc,heap": [*wick(folder, "bpf", "-e", "alloc,heap", "--no-events"), PYTHON],
-        "wick, cpu and gc events": [*wick(folder, "bpf"), PYTHON],
-        "memray, without small objects": memray,
-        "memray --trace-python-allocators": [*memray, "--trace-python-allocators"],
-    }
-    runs = interleave({name: partial(measure, [*prefix, script], keep_stdout=True) for name, prefix in rivals.items()})
-    alone = [float(run.stdout) for run in runs.pop("alone")]
-    for name, results in runs.items():
-        slowdown = [100 * (float(run.stdout) / base - 1) for run, base in zip(results, alone)]
-        if name == "wick -e alloc":
-            report(name, spread(slowdown), "5", statistics.median(slowdown) < 5)
-        else:
-            report(name, spread(slowdown))
-
-
 def main() -> None:
     if not PY_SPY.exists():
-        raise SystemExit("this benchmark needs py-spy and memray: run scripts/setup bench")
+        raise SystemExit("this benchmark needs py-spy: run scripts/setup bench")
     with tempfile.TemporaryDirectory() as name:
-        for benchmark in (sample_cost, agreement, allocation_cost):
+        for benchmark in (sample_cost, agreement):
             benchmark(Path(name))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import shutil
 import statistics
 import subprocess
@@ -14,8 +13,9 @@ from functools import partial
 from pathlib import Path
 
 from bench.harness import ROOT, RUNS, WICK, Command, heading, interleave, measure, report, spread
+from bench.turns import PINNED
 
-SWITCH_ROUNDS = 15_000
+SWITCH_ROUNDS = 25_000
 
 
 def recorder(folder: Path, *flags: str) -> Command:
@@ -33,24 +33,26 @@ def own_report(command: Command) -> dict[str, float]:
 
 def side_by_side(prefixes: Mapping[str, Command], workload: Command) -> dict[str, float]:
     """Runs the rivals at once on one CPU. Taking turns every few ms, they meet the same noise."""
-    pinned: Command = ["taskset", "-c", str(max(os.sched_getaffinity(0))), *workload]
+    pinned: Command = [*PINNED, *workload]
     with ThreadPoolExecutor(len(prefixes)) as pool:
         reports = pool.map(own_report, ([*prefix, *pinned] for prefix in prefixes.values()))
         return {name: figures["target"] for name, figures in zip(prefixes, reports)}
 
 
-def sample_cost(folder: Path, program: Path, frequency: int) -> None:
-    heading(f"A sample of 30 frames at {frequency} Hz, in µs (target + profiler)")
+def sample_cost(folder: Path, title: str, workload: Command) -> None:
+    """The workload takes a number of seconds as its last argument."""
+    frequency = 999
+    heading(f"{title} at {frequency} Hz, in µs (target + profiler)")
     profilers = {"perf, no stack": perf(folder, frequency), "wick": recorder(folder, "-F", str(frequency))}
-    runs = [side_by_side({"alone": [], **profilers}, [program, "spin", "0.5"]) for _ in range(RUNS)]
+    runs = [side_by_side({"alone": [], **profilers}, [*workload, "1"]) for _ in range(RUNS)]
     totals = {}
     for name, prefix in profilers.items():
-        target = [(run[name] - run["alone"]) * 1e6 / (frequency * 0.5) for run in runs]
-        own = own_report([*prefix, program, "spin", "3"])["profiler"] * 1e6 / (frequency * 3)
+        target = [(run[name] - run["alone"]) * 1e6 / frequency for run in runs]
+        own = own_report([*prefix, *workload, "5"])["profiler"] * 1e6 / (frequency * 5)
         totals[name] = [cost + own for cost in target]
         report(name, f"{spread(target)} + {own:.2f}")
     ratios = [ours / theirs for ours, theirs in zip(totals["wick"], totals["perf, no stack"])]
-    report("wick / perf", spread(ratios), "1.5, then 1.2", statistics.median(ratios) <= 1.5)
+    report("wick / perf", spread(ratios), "1.2", statistics.median(ratios) <= 1.2)
 
 
 def start_and_end(folder: Path) -> None:
@@ -98,7 +100,9 @@ def main() -> None:
         folder = Path(name)
         program = folder / "interrupted"
         subprocess.run(["gcc", "-O2", "-pthread", "-o", program, ROOT / "bench/programs/interrupted.c"], check=True)
-        sample_cost(folder, program, 999)
+        sample_cost(folder, "A sample of 30 native frames", [program, "spin"])
+        mixed: Command = ["/usr/bin/python3", ROOT / "bench/programs/interrupted.py", "/dev/stdout"]
+        sample_cost(folder, "A sample of 50 frames, 22 of them Python's", mixed)
         start_and_end(folder)
         file_size(folder, program)
         waiting_cost(folder, program)

@@ -31,7 +31,7 @@ def running(command: Command) -> Iterator[subprocess.Popen[str]]:
 def java_service(rest_ms: int = 0) -> Command:
     classes = DATA / "orders"
     subprocess.run(["javac", "-d", classes, PROGRAMS / "Orders.java"], check=True)
-    return ["java", "-Xmx256m", "-cp", f"{classes}:{ASYNC_PROFILER}", "Orders", str(rest_ms)]
+    return ["java", "-Xmx256m", "-XX:+UseG1GC", "-cp", f"{classes}:{ASYNC_PROFILER}", "Orders", str(rest_ms)]
 
 
 def python_service(rest_ms: int = 0) -> Command:

@@ -98,7 +98,7 @@ static void switch_often(long rounds) {
     if (sched_setaffinity(0, sizeof one, &one) || pipe(there) || pipe(back) ||
         pthread_create(&thread, NULL, answer, NULL))
         abort();
-    exchange(rounds / 4);
+    exchange(rounds / 2);
     double parent = parent_seconds();
     double start = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
     exchange(rounds);
