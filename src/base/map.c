@@ -80,6 +80,12 @@ void map_clear(struct map *map) {
     map->has_zero = false;
 }
 
+void map_clear_within(struct map *map, size_t most_slots) {
+    if (map->capacity > most_slots)
+        map_free(map);
+    map_clear(map);
+}
+
 void map_free(struct map *map) {
     free(map->entries);
     *map = (struct map){0};

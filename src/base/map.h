@@ -27,6 +27,8 @@ void map_put_within(struct map *map, uint64_t key, uint64_t value, size_t most);
 void map_put_pointer(struct map *map, uint64_t key, void *pointer);
 bool map_remove(struct map *map, uint64_t key);
 void map_clear(struct map *map);
+// The same, but frees a map of more slots, so that many small uses after a large one do not each pay for its size.
+void map_clear_within(struct map *map, size_t most_slots);
 void map_free(struct map *map);
 
 static inline size_t map_home_of(const struct map *map, uint64_t key) {

@@ -93,6 +93,23 @@ const struct jfr_field *jfr_get(const struct jfr_type *type, struct cursor recor
     return NULL;
 }
 
+static void read_pool(struct jfr_type *type, struct cursor *body) {
+    const struct jfr_field whole = {.type = type};
+    AUTO_VECTOR VECTOR(struct keyed) constants = {0};
+    for (uint64_t left = jfr_number(body); left > 0 && !body->failed; left--) {
+        struct keyed constant = {jfr_number(body)};
+        constant.id = (uint32_t)cursor_offset(body);
+        if (type->encoding != JFR_RECORD)
+            jfr_read_value(&whole, body);
+        VECTOR_FOR_EACH(field, &type->fields) {
+            jfr_read_field(field, body);
+        }
+        if (!body->failed)
+            vector_push(&constants, constant);
+    }
+    jfr_pool_add(&type->pool, constants.items, constants.count);
+}
+
 bool jfr_read_checkpoint(struct jfr_chunk *chunk, struct cursor body) {
     jfr_number(&body); // its time,
     jfr_number(&body); // duration,
@@ -102,18 +119,7 @@ bool jfr_read_checkpoint(struct jfr_chunk *chunk, struct cursor body) {
         struct jfr_type *type = map_get_pointer(&chunk->metadata.by_id, jfr_number(&body));
         if (!type)
             return false;
-        const struct jfr_field whole = {.type = type};
-        for (uint64_t constants = jfr_number(&body); constants > 0 && !body.failed; constants--) {
-            uint64_t key = jfr_number(&body);
-            struct jfr_constant constant = {.offset = (uint32_t)cursor_offset(&body)};
-            if (type->encoding != JFR_RECORD)
-                jfr_read_value(&whole, &body);
-            VECTOR_FOR_EACH(field, &type->fields) {
-                jfr_read_field(field, &body);
-            }
-            if (!body.failed)
-                memcpy(map_insert(&type->pool, key, NULL), &constant, sizeof constant);
-        }
+        read_pool(type, &body);
     }
     return !body.failed;
 }

@@ -21,16 +21,10 @@ struct jfr_chunk {
     struct jfr_stacks *stacks;    // see stacks.h
 };
 
-// A pool maps a key to this: where the constant is, and what it has been turned into.
-struct __attribute__((may_alias)) jfr_constant {
-    uint32_t offset;
-    uint32_t cached; // an id in the profile, plus one; 0 until it is first needed
-};
-
 // NULL for a key that the pool lacks. Key 0 then means no value.
 static inline struct jfr_constant *jfr_find_constant(struct jfr_chunk *chunk, const struct jfr_type *type,
                                                      uint64_t key) {
-    struct jfr_constant *constant = (struct jfr_constant *)map_find(&type->pool, key);
+    struct jfr_constant *constant = jfr_pool_find(&type->pool, key);
     chunk->missing_constants += !constant && key != 0;
     return constant;
 }

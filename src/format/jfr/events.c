@@ -57,6 +57,7 @@ enum slot {
 };
 
 enum {
+    PREFETCH_DISTANCE = 2,  // in tallies
     MAX_PLANNED_FIELDS = 16 // those that fill slots come first in every event
 };
 
@@ -326,8 +327,14 @@ bool jfr_add_event(struct jfr_chunk *chunk, struct jfr_settings *settings, const
 
 void jfr_finish_events(struct jfr_chunk *chunk, struct jfr_settings *settings, struct jfr_plan *plans) {
     for (struct jfr_plan *plan = plans; plan < plans + chunk->metadata.types.count; plan++) {
-        VECTOR_FOR_EACH(tally, &plan->tallies)
-            add_sample(chunk, settings, plan, tally, NO_TIME);
+        const struct tally *tallies = plan->tallies.items;
+        for (size_t i = 0; i < plan->tallies.count; i++) {
+            if (plan->fields[STACK] && i + 2 * (size_t)PREFETCH_DISTANCE < plan->tallies.count) {
+                map_prefetch(&plan->fields[STACK]->type->pool.others, tallies[i + 2 * (size_t)PREFETCH_DISTANCE].stack);
+                jfr_prefetch_stack(chunk, plan->fields[STACK], tallies[i + PREFETCH_DISTANCE].stack);
+            }
+            add_sample(chunk, settings, plan, &tallies[i], NO_TIME);
+        }
         vector_free(&plan->tallies);
         id_index_free(&plan->tally_index);
     }

@@ -112,10 +112,7 @@ static struct error *read_metadata(struct reader *reader) {
     for (uint64_t id = 0; id < QUICK_TYPES; id++)
         reader->quick_types[id] = id > CHECKPOINT_EVENT ? map_get_pointer(&chunk->metadata.by_id, id) : NULL;
     VECTOR_FOR_EACH(type, &chunk->metadata.types) {
-        // Clearing takes time by the pool's size, which a run of tiny chunks must not pay again and again.
-        if ((*type)->pool.capacity > cursor_left(&chunk->bytes))
-            map_free(&(*type)->pool);
-        map_clear(&(*type)->pool);
+        jfr_pool_clear(&(*type)->pool, cursor_left(&chunk->bytes));
         (*type)->event_count = 0;
     }
     chunk->string_type = jfr_type_named(&chunk->metadata, "java.lang.String");
@@ -169,7 +166,7 @@ static struct error *read_chunk(struct reader *reader, struct str rest) {
             reader->damaged_events += !jfr_add_event(chunk, &reader->settings, type, &body);
     }
     jfr_finish_events(chunk, &reader->settings, plans);
-    jfr_free_stacks(chunk);
+    jfr_stacks_end_chunk(chunk->stacks);
     int64_t end = 0;
     profile_cover_time(chunk->profile, chunk->start_ns);
     if (!chunk->is_cut && !__builtin_add_overflow(chunk->start_ns, reader->duration_ns, &end))
@@ -206,10 +203,11 @@ static struct error *read_jfr(struct input *input, const struct read_options *op
     (void)options;
     struct str file;
     TRY(input_read_all(input, &file));
-    struct reader reader = {.chunk.profile = profile};
+    struct reader reader = {.chunk = {.profile = profile, .stacks = jfr_stacks_new()}};
     profile->has_wall_clock = true;
     struct error *error = read_chunks(&reader, input, file);
     jfr_metadata_free(&reader.chunk.metadata);
+    jfr_stacks_free(reader.chunk.stacks);
     return error;
 }
 

@@ -225,7 +225,7 @@ struct error *jfr_metadata_parse(struct jfr_metadata *metadata, struct cursor bo
 void jfr_metadata_free(struct jfr_metadata *metadata) {
     VECTOR_FOR_EACH(type, &metadata->types) {
         vector_free(&(*type)->fields);
-        map_free(&(*type)->pool);
+        jfr_pool_free(&(*type)->pool);
     }
     vector_free(&metadata->types);
     map_free(&metadata->by_id);

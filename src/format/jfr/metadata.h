@@ -3,9 +3,8 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
-#include "base/map.h"
-#include "base/vector.h"
 #include "format/jfr/numbers.h"
+#include "format/jfr/pool.h"
 
 enum jfr_encoding {
     JFR_RECORD,
@@ -52,7 +51,7 @@ struct jfr_type {
     bool is_all_numbers; // a record whose every field is one variable-length number
 
     // These are about the chunk at hand.
-    struct map pool; // by key; see chunk.h
+    struct jfr_pool pool;
     uint64_t event_count;
     struct jfr_plan *plan; // see events.h
 };

@@ -1,113 +1,42 @@
 #include "format/jfr/stacks.h"
 
-#include "base/hash.h"
 #include "base/limits.h"
-#include "codec/java_names.h"
-#include "format/jfr/constants.h"
+#include "format/jfr/frames.h"
 
 enum {
     MAX_FRAME_FIELDS = 8,
-    MIN_CALLS = 256,
-    CHUNK_BYTES_A_CALL = 64,
-    MAX_CALLS = 1 << 16,
+    CALLS = 1 << 12,
+    CACHE_LINE_BYTES = 64,
 };
 
-struct frame_key {
-    uint64_t method;
-    uint32_t line;
-    uint32_t type;
-};
-
-// A call met lately. Most stacks share their root's end with many others, and this finds each step in one look.
+// A call met lately. Most stacks share their root's end with many others, and these few stay in the cache.
 struct call {
-    struct frame_key frame;
     stack_id caller;
-    stack_id stack; // ROOT_STACK in an empty slot
+    frame_id frame;
+    stack_id stack;
 };
 
 struct jfr_stacks {
+    bool knows_chunk;
     const struct jfr_type *frame_type; // NULL if the chunk's StackFrame is not as it should be
     size_t method, line, type;         // where it keeps what a frame needs
-    VECTOR(struct frame_key) keys;     // of the stack at hand
-    struct interner frame_keys;
-    u32_vector frames; // by the id in `frame_keys`
-    size_t call_mask;
-    struct call calls[];
+    VECTOR(struct jfr_frame_key) keys; // of the stack at hand
+    struct jfr_frames frames;
+    struct call calls[CALLS];
 };
 
-static const struct frame_type {
-    const char *name;
-    enum frame_kind kind;
-    enum frame_tier tier;
-    uint8_t flags;
-} frame_types[] = {
-    {"JIT compiled", FRAME_JAVA, TIER_OPTIMIZED, 0},
-    {"Inlined", FRAME_JAVA, TIER_OPTIMIZED, FRAME_INLINED},
-    {"Interpreted", FRAME_JAVA, TIER_INTERPRETED, 0},
-    {"C1 compiled", FRAME_JAVA, TIER_BASELINE, 0},
-    {"C++", FRAME_NATIVE, TIER_NONE, 0},
-    {"Kernel", FRAME_KERNEL, TIER_NONE, 0},
-};
-
-static struct frame frame_of_type(const struct jfr_chunk *chunk, struct str type) {
-    for (const struct frame_type *row = frame_types; row < frame_types + ARRAY_SIZE(frame_types); row++) {
-        if (str_is(type, row->name))
-            return (struct frame){.kind = row->kind, .tier = row->tier, .flags = row->flags};
-    }
-    // To the JDK, a native frame is that of a Java method declared so.
-    return (struct frame){.kind = chunk->has_native_frames && str_is(type, "Native") ? FRAME_NATIVE : FRAME_JAVA};
-}
-
-// async-profiler writes a native function as a method whose class is its library.
-static void name_method(struct jfr_chunk *chunk, const struct jfr_field *field, uint64_t key, struct frame *frame) {
-    struct profile *profile = chunk->profile;
-    const struct jfr_constant *method = field->is_constant ? jfr_find_constant(chunk, field->type, key) : NULL;
-    if (method && frame->kind == FRAME_JAVA) {
-        frame->name = jfr_text(chunk, field, key);
-        frame->module = profile_add_string(profile, java_package_of(profile_string(profile, frame->name)));
-    } else if (method) {
-        AUTO_BUFFER struct buffer library = {0};
-        jfr_add_raw_name(chunk, field->type, jfr_cursor_at(chunk, method->offset), "type", &library);
-        frame->name = jfr_text_of(chunk, field->type, jfr_cursor_at(chunk, method->offset), "name");
-        frame->module = profile_add_string(profile, buffer_str(&library));
-    }
-    if (!frame->name) {
-        frame->name = profile_add_text(profile, "[unknown]");
-        frame->role = ROLE_UNNAMED;
-    }
-}
-
-static frame_id frame_of(struct jfr_chunk *chunk, struct frame_key key) {
-    struct jfr_stacks *stacks = chunk->stacks;
-    const struct jfr_field *fields = stacks->frame_type->fields.items;
-    uint32_t seen = 0;
-    if (interner_find(&stacks->frame_keys, BYTES_OF(key), &seen))
-        return stacks->frames.items[seen];
-    uint64_t missing = chunk->missing_constants;
-    string_id type = stacks->type == JFR_NO_FIELD ? 0 : jfr_text(chunk, &fields[stacks->type], key.type);
-    struct frame frame = frame_of_type(chunk, profile_string(chunk->profile, type));
-    frame.line = (int32_t)key.line > 0 ? key.line : 0;
-    name_method(chunk, &fields[stacks->method], key.method, &frame);
-    frame_id id = profile_add_frame(chunk->profile, frame);
-    if (missing == chunk->missing_constants) {
-        interner_add(&stacks->frame_keys, BYTES_OF(key), NULL);
-        vector_push(&stacks->frames, id);
-    }
-    return id;
-}
-
-static struct jfr_stacks *new_stacks(const struct jfr_chunk *chunk, const struct jfr_type *frame_type) {
-    size_t calls = MIN_CALLS;
-    while (calls < MAX_CALLS && calls * CHUNK_BYTES_A_CALL < cursor_left(&chunk->bytes))
-        calls *= 2;
-    struct jfr_stacks *stacks = xcalloc(1, sizeof *stacks + calls * sizeof(struct call));
-    stacks->call_mask = calls - 1;
+static void start_chunk(struct jfr_stacks *stacks, const struct jfr_chunk *chunk, const struct jfr_type *frame_type) {
+    stacks->knows_chunk = true;
     stacks->method = jfr_field_index(frame_type, "method");
     stacks->line = jfr_field_index(frame_type, "lineNumber");
     stacks->type = jfr_field_index(frame_type, "type");
-    if (frame_type->is_all_numbers && frame_type->fields.count <= MAX_FRAME_FIELDS && stacks->method != JFR_NO_FIELD)
-        stacks->frame_type = frame_type;
-    return stacks;
+    bool is_sound =
+        frame_type->is_all_numbers && frame_type->fields.count <= MAX_FRAME_FIELDS && stacks->method != JFR_NO_FIELD;
+    stacks->frame_type = is_sound ? frame_type : NULL;
+    const struct jfr_field *fields = frame_type->fields.items;
+    if (is_sound)
+        jfr_frames_start_chunk(&stacks->frames, chunk, &fields[stacks->method],
+                               stacks->type == JFR_NO_FIELD ? NULL : &fields[stacks->type]);
 }
 
 // Leaves the frames' keys, leaf first, in `keys`.
@@ -123,26 +52,21 @@ static bool read_keys(struct jfr_stacks *stacks, struct cursor frames) {
     for (size_t i = 0; i < count; i++) {
         jfr_numbers(&frames, frames.end, values, stacks->frame_type->fields.count);
         stacks->keys.items[i] =
-            (struct frame_key){values[stacks->method], (uint32_t)values[line], (uint32_t)values[type]};
+            (struct jfr_frame_key){values[stacks->method], (uint32_t)values[line], (uint32_t)values[type]};
     }
     return !frames.failed;
 }
 
 static stack_id push_keys(struct jfr_chunk *chunk, stack_id stack) {
     struct jfr_stacks *stacks = chunk->stacks;
-    // The hash is of the path and not of the caller's id, so that no look need wait for the one before.
-    uint64_t hash = stack;
+    uint64_t missing = chunk->missing_constants;
     for (size_t i = stacks->keys.count; i-- > 0;) {
-        struct frame_key key = stacks->keys.items[i];
-        hash = hash_u64(hash + key.method + ((uint64_t)key.line << 40) + ((uint64_t)key.type << 60));
-        struct call *call = &stacks->calls[hash & stacks->call_mask];
-        if (call->stack == ROOT_STACK || call->caller != stack || memcmp(&call->frame, &key, sizeof key) != 0) {
-            uint64_t missing = chunk->missing_constants;
-            frame_id frame = frame_of(chunk, key);
-            if (chunk->is_cut && missing != chunk->missing_constants)
-                return ROOT_STACK;
-            *call = (struct call){key, stack, profile_push(chunk->profile, stack, frame)};
-        }
+        frame_id frame = jfr_frame(&stacks->frames, chunk, stacks->keys.items[i]);
+        if (chunk->is_cut && missing != chunk->missing_constants)
+            return ROOT_STACK;
+        struct call *call = &stacks->calls[hash_u64((uint64_t)stack << 32 | frame) % CALLS];
+        if (call->caller != stack || call->frame != frame)
+            *call = (struct call){stack, frame, profile_push(chunk->profile, stack, frame)};
         stack = call->stack;
     }
     return stack;
@@ -152,8 +76,8 @@ static stack_id read_stack(struct jfr_chunk *chunk, const struct jfr_type *type,
     const struct jfr_field *fields = type->fields.items;
     if (type->fields.count < 2 || fields[0].type->encoding != JFR_BOOLEAN || !fields[1].is_array)
         return ROOT_STACK;
-    if (!chunk->stacks)
-        chunk->stacks = new_stacks(chunk, fields[1].type);
+    if (!chunk->stacks->knows_chunk)
+        start_chunk(chunk->stacks, chunk, fields[1].type);
     bool is_truncated = jfr_read_field(&fields[0], &record) != 0;
     if (chunk->stacks->frame_type != fields[1].type || !read_keys(chunk->stacks, record))
         return ROOT_STACK;
@@ -175,11 +99,24 @@ stack_id jfr_stack(struct jfr_chunk *chunk, const struct jfr_field *field, uint6
     return stack->cached - 1;
 }
 
-void jfr_free_stacks(struct jfr_chunk *chunk) {
-    if (!chunk->stacks)
+void jfr_prefetch_stack(const struct jfr_chunk *chunk, const struct jfr_field *field, uint64_t key) {
+    const struct jfr_constant *stack = jfr_pool_find(&field->type->pool, key);
+    if (!stack || stack->cached)
         return;
-    vector_free(&chunk->stacks->keys);
-    interner_free(&chunk->stacks->frame_keys);
-    vector_free(&chunk->stacks->frames);
-    free(TAKE(chunk->stacks));
+    __builtin_prefetch(chunk->bytes.start + stack->offset);
+    __builtin_prefetch(chunk->bytes.start + MIN(stack->offset + CACHE_LINE_BYTES, cursor_left(&chunk->bytes)));
+}
+
+struct jfr_stacks *jfr_stacks_new(void) {
+    return xcalloc(1, sizeof(struct jfr_stacks));
+}
+
+void jfr_stacks_end_chunk(struct jfr_stacks *stacks) {
+    stacks->knows_chunk = false;
+}
+
+void jfr_stacks_free(struct jfr_stacks *stacks) {
+    vector_free(&stacks->keys);
+    jfr_frames_free(&stacks->frames);
+    free(stacks);
 }
