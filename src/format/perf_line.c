@@ -4,10 +4,13 @@
 
 // perf right-aligns its numbers, which tells apart fields that are otherwise alike.
 enum {
+    COMM_WIDTH = 16,
     PID_WIDTH = 5,
     PERIOD_WIDTH = 10,
     ADDRESS_WIDTH = 16
 };
+
+#define MISC_LETTERS "KUHGgMESp"
 
 struct word {
     struct str text;
@@ -196,6 +199,20 @@ void perf_parse_untimed_header(struct str line, struct perf_header *header) {
         header->task = before;
 }
 
+bool perf_is_bare_header(struct str line) {
+    // A thread's name has 15 bytes at most.
+    if (line.length < COMM_WIDTH || line.data[0] != ' ' || is_space(line.data[COMM_WIDTH - 1]))
+        return false;
+    struct str rest = str_skip(line, COMM_WIDTH);
+    if (rest.length && rest.data[0] != ' ')
+        return false;
+    for (struct str word; (word = take_word(&rest).text).length;) {
+        if (!is_id_field(word) && !is_cpu_field(word) && !is_made_of(word, MISC_LETTERS))
+            return is_event_field(word) && !str_trim(rest).length;
+    }
+    return true;
+}
+
 struct perf_task perf_parse_task(const struct perf_header *header) {
     struct str fields = header->task;
     struct str before;
@@ -206,7 +223,7 @@ struct perf_task perf_parse_task(const struct perf_header *header) {
     }
     struct str earlier;
     struct str previous = last_word(before, &earlier).text;
-    if (is_made_of(word.text, "KUHGgMESp") && (is_cpu_field(previous) || is_id_field(previous))) {
+    if (is_made_of(word.text, MISC_LETTERS) && (is_cpu_field(previous) || is_id_field(previous))) {
         fields = before;
         word = last_word(fields, &before);
     }

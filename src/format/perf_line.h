@@ -31,6 +31,8 @@ bool perf_parse_timed_header(struct str line, struct perf_header *header);
 // that one's fields and gets this one's task, time and period.
 bool perf_parse_header_like(struct str line, struct str ending, struct perf_header *header);
 void perf_parse_untimed_header(struct str line, struct perf_header *header);
+// Whether the line is a whole record with a thread's name but neither time nor frame, as -F comm,tid prints.
+bool perf_is_bare_header(struct str line);
 struct perf_task perf_parse_task(const struct perf_header *header);
 // The frame that ends a header's `rest` when there is no call chain; empty if there is none.
 struct str perf_row_within(struct str rest);

@@ -24,6 +24,7 @@ struct perf_reader {
     bool is_usual_event; // the last sample had that header's event
     bool is_in_banner;   // between the two "# ========" lines, where a command line may run over several lines
     uint64_t records, records_without_chain;
+    bool has_bare_headers;
     bool has_headers, rows_have_modules, last_row_has_module;
 };
 
@@ -171,6 +172,10 @@ static void read_line(struct perf_reader *reader, struct str line) {
         close_record(reader);
         open_record(reader, &header);
         remember_header(reader, line, &header);
+    } else if (reader->has_bare_headers && perf_is_bare_header(line)) {
+        close_record(reader);
+        perf_parse_untimed_header(line, &header);
+        open_record(reader, &header);
     } else if (line.data[0] == '#' || str_starts_with(line, "PERF_RECORD_")) {
         return;
     } else if (is_row(reader, line)) {
@@ -262,9 +267,26 @@ static struct error *read_lines(struct perf_reader *reader) {
                : error_new("perf's output holds no samples; record for longer, or check perf's own messages");
 }
 
+enum {
+    MOST_DETECTED_LINES = 200
+};
+
+// Such lines would pass for folded stacks, or for rows, but for the way they are aligned.
+static bool is_mostly_bare_headers(struct str head) {
+    size_t lines = 0;
+    size_t bare = 0;
+    while (head.length && lines < MOST_DETECTED_LINES) {
+        struct str line = text_take_line(&head);
+        lines += str_trim(line).length && line.data[0] != '#';
+        bare += perf_is_bare_header(line);
+    }
+    return bare * 4 > lines * 3;
+}
+
 static struct error *perf_script_read(struct input *input, const struct read_options *options,
                                       struct profile *profile) {
     struct perf_reader reader = {input, perf_samples_for(profile, options->perf)};
+    reader.has_bare_headers = is_mostly_bare_headers(str_head(input_peek(input, DETECT_BYTES), DETECT_BYTES));
     struct error *error = read_lines(&reader);
     perf_samples_free(&reader.samples);
     buffer_free(&reader.unconfirmed);
@@ -273,13 +295,12 @@ static struct error *perf_script_read(struct input *input, const struct read_opt
 }
 
 static enum confidence perf_script_detect(struct str head) {
-    enum {
-        MOST_LINES = 200
-    };
+    if (is_mostly_bare_headers(head))
+        return DETECT_LIKELY;
     bool has_banner = str_contains(str_head(head, 1024), "# ========");
     size_t lines = 0;
     size_t evidence = 0;
-    while (head.length && lines < MOST_LINES) {
+    while (head.length && lines < MOST_DETECTED_LINES) {
         struct str line = text_take_line(&head);
         struct perf_header header;
         struct perf_row row;

@@ -199,12 +199,20 @@ static void read_time_range(const struct pprof_tables *tables, struct profile *p
     profile_cover_time(profile, (int64_t)(start + duration));
 }
 
+// Samples name their frames through tables that are written after them, so the start of a file is of no use alone.
+static struct error *cut_file_error(void) {
+    return error_new("the file is cut short, and pprof keeps its names at the end, so no part of it can be read; "
+                     "copy or record it again");
+}
+
 static struct error *pprof_read(struct input *input, const struct read_options *options, struct profile *profile) {
     struct str message;
     TRY(input_read_all(input, &message));
     CLEANUP(reader_free)
     struct reader reader = {.profile = profile, .budget = pprof_budget_for(profile, message.length)};
-    TRY(pprof_tables_read(&reader.tables, message, profile));
+    struct error *error = pprof_tables_read(&reader.tables, message, profile);
+    if (error)
+        return error_first(input->ended_early ? cut_file_error() : NULL, error);
     TRY(pprof_choose_kinds(&reader.tables, options->kind, profile, &reader.kinds));
     TRY(find_dropped_frames(&reader));
     struct cursor fields = proto_open(message);
@@ -212,7 +220,8 @@ static struct error *pprof_read(struct input *input, const struct read_options *
         if (field.number == PPROF_SAMPLE)
             TRY(read_sample(&reader, field.bytes));
     if (reader.tables.has_bad_string)
-        return error_new("a name is missing from the string table; the file may be cut short");
+        return input->ended_early ? cut_file_error()
+                                  : error_new("a name is missing from the string table; the file may be cut short");
     if (reader.negative_values)
         input_warn(input, "left out %" PRIu64 " negative values; to compare two profiles, give both to `wick diff`",
                    reader.negative_values);

@@ -138,7 +138,9 @@ struct error *pprof_tables_read(struct pprof_tables *tables, struct str message,
     for (struct proto_field field; proto_next(&fields, &field); whole_bytes = cursor_offset(&fields))
         TRY(sort_field(tables, &parts, &field));
     if (fields.failed)
-        return error_new("the pprof data is cut short or malformed at byte %zu", whole_bytes);
+        return error_new("the pprof data is cut short or malformed at byte %zu; its names come last, so no part of it "
+                         "can be read",
+                         whole_bytes);
     if (!tables->strings.count || !tables->sample_types.count)
         return error_new("the pprof data has no %s; it may be cut short",
                          tables->strings.count ? "sample type" : "string table");

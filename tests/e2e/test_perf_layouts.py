@@ -37,6 +37,9 @@ def test_every_layout_gives_the_same_stacks(chain, tmp_path):
         assert (fold(stdin=result.stdout), result.stderr) == (plain, ""), flags
     for fields in "ip,sym", "ip", "tid,time,ip,sym,dso", "comm,time", "comm,tid,time,event,ip":
         assert fold("--value", "samples", stdin=script(path, "-F", fields)).total == count, fields
+    threads = fold("--value", "samples", stdin=script(path, "-F", "comm,time"))
+    for fields in "comm", "comm,tid", "comm,pid,tid,cpu,misc", "comm,tid,event", "comm,tid,period,event":
+        assert fold("--value", "samples", stdin=script(path, "-F", fields)) == threads, fields
 
 
 def test_without_perf_the_message_says_so(tmp_path):

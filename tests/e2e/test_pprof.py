@@ -107,3 +107,12 @@ def test_negative_values_are_left_out_with_a_warning():
 def test_a_broken_file_is_one_clear_error(data, reason):
     result = wick("fold", stdin=data, status=1)
     assert (result.stdout, reason in result.stderr) == ("", True), result.stderr
+
+
+def test_a_cut_file_is_read_whole_or_refused():
+    data = pprof(sample([5000], [1, 10]))
+    packed = gzip.compress(data, 0)
+    for lost in range(9, 60, 10):
+        assert "no part of it can be read" in wick("fold", stdin=packed[:-lost], status=1).stderr
+    result = wick("fold", stdin=packed[:-4])
+    assert (result.stdout, "cut short" in result.stderr) == (wick("fold", stdin=data).stdout, True)

@@ -201,6 +201,18 @@ def test_a_perf_record_without_a_stack_still_counts():
     assert fold(stdin=text) == {("app",): 1, ("app", "f"): 1}
 
 
+@pytest.mark.parametrize(
+    ("fields", "value"),
+    [("", 1), (" 4100", 1), ("    7/7     [001]", 1), (" 4100 cpu-clock:", 1), (" 4100     250000 cycles:u:", 250000)],
+)
+@pytest.mark.parametrize("ending", [" \n", "\r\n"])
+def test_perf_text_with_neither_times_nor_frames(fields, value, ending):
+    text = "".join(f"{thread:>16}{fields}{ending}" for thread in ["shop", "dd", "Web Content", "cc1", "dd"])
+    result = wick("fold", stdin=text)
+    assert result.stdout == f"Web_Content {value}\ncc1 {value}\ndd {2 * value}\nshop {value}\n"
+    assert result.stderr == ""
+
+
 def test_the_portable_scanner_agrees(monkeypatch):
     text = PERF * 500
     fast = fold(stdin=text)
