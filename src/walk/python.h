@@ -26,11 +26,39 @@ WALK_INLINE uint64_t python_field(const struct python_state *state, uint32_t off
     return python_word(state, offset) >> offset % 8 * 8;
 }
 
+// From 3.11 a caller's frame mostly lies just below its callee's. In the kernel a read costs the same whatever its
+// size, so once two frames are seen to be neighbours, a block of them is read at once. Elsewhere the memory beside a
+// frame may be from another moment.
+WALK_INLINE bool python_read_from_block(struct walk *walk, uint64_t frame) {
+#ifdef __bpf__
+    const uint64_t page_size = 4096, last_place = sizeof walk->state.python.block - PYTHON_SHORT_FRAME;
+    struct python_state *state = &walk->state.python;
+    bool is_neighbour = state->last_read - frame < last_place / 2;
+    state->last_read = frame;
+    if (frame % 8 != 0)
+        return false;
+    if (frame - state->block_start > last_place) {
+        uint64_t start = frame - (frame % page_size < last_place ? frame % page_size : last_place);
+        state->block_start = 0;
+        if (!is_neighbour || !walk_read(walk, start, state->block, sizeof state->block))
+            return false;
+        state->block_start = start;
+    }
+    const uint64_t *words = &state->block[walk_bounded((frame - state->block_start) / 8, last_place / 8 + 1)];
+    for (int i = 0; i < PYTHON_SHORT_FRAME / 8; i++)
+        state->words[i] = words[i];
+    return state->block_start != 0;
+#else
+    (void)walk, (void)frame;
+    return false;
+#endif
+}
+
 WALK_INLINE bool python_read_frame(struct walk *walk, uint64_t frame) {
     struct python_state *state = &walk->state.python;
     if (walk->process.layout.python.scheme == PYTHON_FRAME_PER_CALL)
         return walk_read(walk, frame, state->words, PYTHON_FRAME_WORDS * 8);
-    return walk_read(walk, frame, state->words, PYTHON_SHORT_FRAME);
+    return python_read_from_block(walk, frame) || walk_read(walk, frame, state->words, PYTHON_SHORT_FRAME);
 }
 
 WALK_INLINE bool python_is_entry_frame(const struct walk *walk) {
@@ -201,7 +229,10 @@ WALK_INLINE int python_await_loop(struct walk *walk) {
         return WALK_AS_NATIVE;
     if (layout->scheme == PYTHON_CFRAMES) {
         state->anchor = walk_stack_word(walk, state->anchor + layout->cframe_previous);
-        state->boundary = walk_read_u64(walk, state->anchor + layout->cframe_frame);
+        // All but the oldest _PyCFrame are on the stack, and the window will pass over them anyway.
+        uint64_t address = state->anchor + layout->cframe_frame;
+        bool is_near = address - walk->sp < WALK_WINDOW_SIZE;
+        state->boundary = is_near ? walk_stack_word(walk, address) : walk_read_u64(walk, address);
     }
     state->first_emitted = walk->frame_count;
     state->steps = 0;

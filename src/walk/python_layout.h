@@ -10,6 +10,7 @@
 
 #define PYTHON_FRAME_WORDS 14 // enough for the start of a frame or of a code object, in any version
 #define PYTHON_WORDS_ROOM 16
+#define PYTHON_BLOCK_WORDS 96
 #define PYTHON_CODE_WORDS 11
 #define PYTHON_FIRST_SHIM_OWNER 3 // `owner` values from here on mark entry frames
 #define PYTHON_REFERENCE_TAGS 3   // low bits of a _PyStackRef
@@ -65,6 +66,8 @@ struct python_state {
     uint32_t lost_with; // 1 + the walk_end with which the native walk failed, or 0
     struct walk_frame carried;
     uint64_t words[PYTHON_WORDS_ROOM];
+    uint64_t last_read, block_start; // see python_read_from_block()
+    uint64_t block[PYTHON_BLOCK_WORDS];
 };
 
 // A WALK_FRAME_PYTHON has the code object's address, its python_code_stamp() as `detail`, its python_name_mark() as

@@ -13,8 +13,11 @@ enum {
     TRIGGER_BEFORE_COUNTERS_314 = 108,
 };
 
-#define PROBED_COLLECTION_COST (24 * MICROSECOND) // two hits, in a virtual machine
-#define AFFORDABLE_BURST 1000                     // collections, as at start-up
+// What a collection's two hits cost the target and wick in a virtual machine. The kernel passes over a USDT probe's
+// `nop`, while another instruction may need a second trap.
+#define USDT_COST (10 * MICROSECOND)
+#define FUNCTION_PROBE_COST (28 * MICROSECOND)
+#define AFFORDABLE_BURST 1000 // collections, as at start-up
 
 // The part of _gc_runtime_state that decides when the youngest generation is collected.
 struct gc_trigger {
@@ -154,7 +157,8 @@ void python_gc_probe_hit(struct python_gc *gc, struct vm *vm, const struct probe
     uint64_t ended = gc->paid_until_ns
                          ? (uint64_t)MAX(0, now.generations[0].collections - gc->counters.generations[0].collections)
                          : 0;
-    uint64_t affordable_interval = (uint64_t)(PROBED_COLLECTION_COST / vm->recording->event_budget);
+    int64_t cost = hit->cookie == PROBE_EITHER ? FUNCTION_PROBE_COST : USDT_COST;
+    uint64_t affordable_interval = (uint64_t)((double)cost / vm->recording->event_budget);
     gc->paid_until_ns = MAX(gc->paid_until_ns, hit->time_ns) + ended * affordable_interval;
     gc->counters = now;
     if (gc->paid_until_ns > hit->time_ns + AFFORDABLE_BURST * affordable_interval) {
