@@ -58,6 +58,8 @@ static bool serve_one(struct parser *parser, const struct error *unconfined) {
 
 void worker_serve(void) {
     prctl(PR_SET_NAME, WORKER_NAME);
+    // Its buffers are filled once and in order, so huge pages would only be more memory to clear.
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     struct timeval idle = {.tv_sec = IDLE_SECONDS};
     setsockopt(WORKER_SOCKET, SOL_SOCKET, SO_RCVTIMEO, &idle, sizeof(idle));
     const struct error *unconfined = confine_process(WORKER_SOCKET);
