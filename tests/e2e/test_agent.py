@@ -276,7 +276,11 @@ def test_the_systemd_unit_is_valid(tmp_path):
 
 def test_the_unit_s_capabilities_are_enough():
     require("bpf")
-    (granted,) = [line.split("=")[1].split() for line in UNIT.read_text().splitlines() if line.startswith("Ambient")]
+    granted, for_debian = (
+        line.split("=")[1].split() for line in UNIT.read_text().splitlines() if line.startswith("Ambient")
+    )
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+        granted += for_debian
     listed = ",".join("+" + name.removeprefix("CAP_").lower() for name in granted)
     confined = [*AS_NOBODY, f"--inh-caps={listed}", f"--ambient-caps={listed}", "--no-new-privs"]
     reader = ["dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=20000"]
