@@ -1,6 +1,7 @@
 // Probes: places in a process's code where the engine reports each pass. A hit costs the process about 12 µs.
 #pragma once
 
+#include "base/cursor.h"
 #include "walk/frame.h"
 
 #include <stdbool.h>
@@ -31,7 +32,6 @@ struct probe {
     uint16_t id;      // the runtime's own, given back in each hit
     uint64_t address; // in the process: a function's first instruction, or for USDT any address in the object's code
     const char *usdt_provider, *usdt_name; // static strings, or NULL for a function
-    bool on_return;                        // of the function; arguments[0] is then its result
     bool with_stack;
     struct probe_read reads[PROBE_READS];
 };
@@ -49,3 +49,10 @@ struct probe_hit {
     size_t frame_count;
     enum walk_end end;
 };
+
+// A number of `size` bytes at `offset` in what one of the hit's reads copied, or 0.
+static inline uint64_t probe_hit_number(const struct probe_hit *hit, size_t read, size_t offset, size_t size) {
+    struct cursor bytes = cursor_over(hit->reads[read].bytes, hit->reads[read].size);
+    cursor_seek(&bytes, offset);
+    return cursor_number(&bytes, size);
+}

@@ -191,6 +191,24 @@ static inline void runtime_emit_event(const struct runtime_recording *recording,
     recording->sink.event(recording->sink.context, event);
 }
 
+// An event that began at `start_ns` and ends with the hit, on its thread.
+static inline void runtime_emit_at_hit(const struct runtime_recording *recording, const struct probe_hit *hit,
+                                       const char *type, uint64_t start_ns, const struct runtime_field *fields,
+                                       size_t field_count) {
+    runtime_emit_event(recording, &(struct runtime_event){.type = type,
+                                                          .time_ns = start_ns,
+                                                          .duration_ns = hit->time_ns - start_ns,
+                                                          .pid = hit->pid,
+                                                          .tid = hit->tid,
+                                                          .fields = fields,
+                                                          .field_count = field_count});
+}
+
+// How far apart things of this cost must lie to keep within `event_budget`. Without a budget, nothing is too dear.
+static inline uint64_t runtime_affordable_interval(const struct runtime_recording *recording, int64_t cost_ns) {
+    return recording->event_budget > 0 ? (uint64_t)((double)cost_ns / recording->event_budget) : 0;
+}
+
 static inline void runtime_emit_sample(const struct runtime_recording *recording, const struct runtime_sample *sample) {
     recording->sink.sample(recording->sink.context, sample);
 }

@@ -20,7 +20,6 @@
 
 enum cookie {
     ENTRY,
-    RETURN,
     MARK,
     COOKIE_COUNT
 };
@@ -196,7 +195,7 @@ static int finish(void **state) {
 }
 
 static void add_probe(enum cookie cookie) {
-    struct probe probe = {.address = (uint64_t)(uintptr_t)probed, .on_return = cookie == RETURN};
+    struct probe probe = {.address = (uint64_t)(uintptr_t)probed};
     if (cookie == ENTRY) {
         probe.with_stack = true;
         probe.reads[0] = (struct probe_read){
@@ -222,10 +221,8 @@ static void probes_capture_arguments_memory_and_stacks(void **kernel) {
     assert_int_equal(seen.last_hit[ENTRY].reads[1].size, 0);
     assert_true(seen.last_hit[ENTRY].frame_count >= 3);
     assert_int_equal(seen.last_hit[ENTRY].end, WALK_END_COMPLETE);
-    assert_int_equal(seen.last_hit[RETURN].arguments[0], 42);
     assert_int_equal(seen.last_hit[MARK].arguments[0], (uint64_t)-42);
     assert_int_equal(seen.last_hit[MARK].arguments[1], 99);
-    // These were taken below a return address that the kernel had replaced.
     assert_true(seen.samples >= 50);
     assert_true(seen.whole_samples >= seen.samples * 9 / 10);
 }

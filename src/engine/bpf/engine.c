@@ -2,9 +2,9 @@
 #include "engine/engine.h"
 
 #include "base/units.h"
+#include "engine/bpf/coverage.h"
 #include "engine/bpf/delivery.h"
 #include "engine/bpf/interrupt_cost.h"
-#include "engine/bpf/timers.h"
 #include "engine/bpf/wakeups.h"
 
 #include <inttypes.h>
@@ -19,16 +19,11 @@
 struct bpf_engine {
     struct engine engine;
     enum engine_scope scope;
-    unsigned frequency;
-    unsigned cpus;
     struct bpf_settings settings;
     struct programs programs;
     struct wakeups wakeups;
-    struct timers timers;
+    struct coverage coverage;
     bool is_started;
-    bool follows_threads; // for mappings and execs
-    struct switch_allowance sideband_switches, timer_switches;
-    bool times_cpus; // and not threads
     uint32_t swept_revision;
     uint64_t swept_ns;
     uint64_t next_sweep_ns;
@@ -91,7 +86,7 @@ static void connect_parts(struct bpf_engine *bpf, const struct engine_options *o
     images->tables.map = programs_map(&bpf->programs, "nodes");
     images->uses_trigger[TRIGGER_TIMER] = kinds_have(options->kinds, KIND_CPU) || kinds_have(options->kinds, KIND_WALL);
     images->uses_trigger[TRIGGER_TRACEPOINT] = watches_switches(bpf) || bpf->settings.wants_io;
-    bpf->timers.program = programs_hook(&bpf->programs, "on_timer");
+    bpf->coverage.timers.program = programs_hook(&bpf->programs, "on_timer");
     bpf->engine.descriptor = bpf->wakeups.descriptor;
 }
 
@@ -132,7 +127,7 @@ static void bpf_close(struct engine *engine) {
     if (programs_are_debugged() && delivery->walks > 0)
         fprintf(stderr, "%" PRIu64 " walks of %" PRIu64 " ns each, %" PRIu64 " of them finished in user space\n",
                 delivery->walks, delivery->walking_ns / delivery->walks, delivery->remainders);
-    timers_close(&bpf->timers);
+    timers_close(&bpf->coverage.timers);
     switch_count_free(&bpf->delivery.switches);
     probes_free(&bpf->delivery.probes);
     waits_free(&bpf->delivery.waits);
@@ -148,8 +143,7 @@ static struct error *bpf_open(const struct engine_options *options, struct engin
     struct bpf_engine *bpf = xcalloc(1, sizeof *bpf);
     bpf->engine.type = &engine_bpf;
     bpf->scope = options->scope;
-    bpf->frequency = options->frequency;
-    bpf->cpus = (unsigned)get_nprocs();
+    bpf->coverage.frequency = options->frequency;
     bpf->settings = choose_settings(options);
     struct error *error = prepare(bpf, options);
     if (error)
@@ -206,37 +200,13 @@ static void bpf_remove_probes(struct engine *engine, struct process *process) {
     probes_remove(&self(engine)->delivery.probes, process->pid);
 }
 
-static struct error *open_timers(struct bpf_engine *bpf) {
-    struct images *images = &bpf->delivery.images;
-    if (!images->uses_trigger[TRIGGER_TIMER])
-        return NULL;
-    AUTO_VECTOR pid_vector pids = {0};
-    images_list(images, &pids);
-    if (bpf->times_cpus || !perf_can_follow_threads(&pids))
-        return timers_open_on_cpus(&bpf->timers, bpf->frequency);
-    TRY(timers_open_on_threads(&bpf->timers, &pids, bpf->frequency));
-    if (bpf->timers.has_twins)
-        images_expect_twin_timers(images);
-    return NULL;
-}
-
-static struct error *open_sideband(struct bpf_engine *bpf) {
-    struct sideband *sideband = &bpf->delivery.sideband;
-    AUTO_VECTOR pid_vector pids = {0};
-    images_list(&bpf->delivery.images, &pids);
-    bpf->follows_threads = !bpf->settings.adopts && perf_can_follow_threads(&pids);
-    bpf->times_cpus = !bpf->follows_threads;
-    TRY(sideband_open(sideband, bpf->follows_threads ? &pids : NULL));
-    VECTOR_FOR_EACH(buffer, &sideband->buffers)
-        TRY(wakeups_add(&bpf->wakeups, buffer->event));
-    return NULL;
-}
-
 static struct error *bpf_start(struct engine *engine) {
     struct bpf_engine *bpf = self(engine);
-    TRY(open_sideband(bpf));
+    TRY(coverage_open_sideband(&bpf->coverage, &bpf->delivery));
+    VECTOR_FOR_EACH(buffer, &bpf->delivery.sideband.buffers)
+        TRY(wakeups_add(&bpf->wakeups, buffer->event));
     delivery_send_changes(&bpf->delivery);
-    TRY(open_timers(bpf));
+    TRY(coverage_open_timers(&bpf->coverage, &bpf->delivery));
     TRY(programs_attach(&bpf->programs, "on_fork"));
     if (watches_switches(bpf))
         TRY(programs_attach_scheduler(&bpf->programs));
@@ -252,9 +222,10 @@ static struct error *bpf_start(struct engine *engine) {
 
 static struct error *bpf_set_frequency(struct engine *engine, unsigned frequency) {
     struct bpf_engine *bpf = self(engine);
-    bpf->frequency = frequency;
+    bpf->coverage.frequency = frequency;
     bpf->delivery.waits.period_ns = timer_period(frequency);
-    return bpf->is_started && bpf->delivery.stopped_ns == 0 ? open_timers(bpf) : NULL;
+    return bpf->is_started && bpf->delivery.stopped_ns == 0 ? coverage_open_timers(&bpf->coverage, &bpf->delivery)
+                                                            : NULL;
 }
 
 // When the next sweep is due, or 0 for never: at the start, when a runtime has been found, and while waits are thinned.
@@ -293,29 +264,6 @@ static void report_losses(struct bpf_engine *bpf) {
     bpf->dropped_hits = dropped_hits;
 }
 
-// A thread's own timer leaves the rest of the machine alone, but misses short threads, and in a virtual machine adds
-// about 5 µs to a switch. That is taken from a target and another CPU's tick is not, so it counts for more.
-static struct error *reconsider_timers(struct bpf_engine *bpf, uint64_t now) {
-    const struct delivery *delivery = &bpf->delivery;
-    double affordable = bpf->frequency * (2 + bpf->cpus / 8.0);
-    if (bpf->times_cpus || !delivery->images.uses_trigger[TRIGGER_TIMER])
-        return NULL;
-    bpf->times_cpus = switches_exceed(&delivery->switches, &bpf->timer_switches, now, affordable) ||
-                      timers_miss_too_much(&bpf->timers, delivery->sideband.births, delivery->interrupts);
-    if (bpf->times_cpus && programs_are_debugged())
-        fprintf(stderr, "the timers move to the CPUs\n");
-    return bpf->times_cpus ? open_timers(bpf) : NULL;
-}
-
-// A thread's own side-band events add about 0.4 µs to a switch.
-static struct error *reconsider_sideband(struct bpf_engine *bpf, uint64_t now) {
-    const double affordable = 10000;
-    if (!bpf->follows_threads || !switches_exceed(&bpf->delivery.switches, &bpf->sideband_switches, now, affordable))
-        return NULL;
-    bpf->follows_threads = false;
-    return sideband_hear_all(&bpf->delivery.sideband);
-}
-
 static uint64_t earlier(uint64_t deadline, uint64_t other) {
     return deadline == 0 || (other != 0 && other < deadline) ? other : deadline;
 }
@@ -329,7 +277,7 @@ static struct error *bpf_poll(struct engine *engine) {
     delivery_send_changes(delivery);
     uint64_t reached = delivery_drain(delivery);
     enum wakeup_worth worth =
-        bpf->follows_threads || delivery->announcements != announcements ? WAKEUP_USEFUL : WAKEUP_FOREIGN;
+        !bpf->coverage.hears_all || delivery->announcements != announcements ? WAKEUP_USEFUL : WAKEUP_FOREIGN;
     uint64_t deadline = wakeups_pace(&bpf->wakeups, now, was_woken ? worth : WAKEUP_NONE);
     report_losses(bpf);
     if (delivery->stopped_ns != 0) {
@@ -338,8 +286,7 @@ static struct error *bpf_poll(struct engine *engine) {
         waits_finish(&delivery->waits, 0, delivery->stopped_ns);
         return NULL;
     }
-    TRY(reconsider_timers(bpf, now));
-    TRY(reconsider_sideband(bpf, now));
+    TRY(coverage_reconsider(&bpf->coverage, delivery, now));
     uint64_t due = sweep_due(bpf, now);
     if (due != 0 && due <= now)
         TRY(sweep(bpf));
@@ -366,7 +313,7 @@ static void bpf_stop(struct engine *engine) {
     struct bpf_engine *bpf = self(engine);
     if (bpf->delivery.stopped_ns != 0)
         return;
-    timers_close(&bpf->timers);
+    timers_close(&bpf->coverage.timers);
     probes_remove(&bpf->delivery.probes, 0);
     if (bpf->is_started && bpf->delivery.images.uses_trigger[TRIGGER_TRACEPOINT]) {
         bpf->programs.status->is_last_sweep = true;

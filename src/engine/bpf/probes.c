@@ -50,8 +50,7 @@ struct error *probes_add(struct probes *probes, const struct process *process, c
     struct probe_site site = {.pid = process->pid, .object = mapping->object, .link = -1};
     if (!probe->usdt_name) {
         site.offset = probe->address - mapping->bias;
-        site.on_return = probe->on_return;
-        call_operands(probe->on_return, capture.operands, BPF_PROBE_ARGUMENTS);
+        call_operands(capture.operands, BPF_PROBE_ARGUMENTS);
         return add_site(probes, site, &capture);
     }
     for (size_t i = 0, count = object_probe_count(mapping->object); i < count; i++) {
@@ -73,7 +72,7 @@ struct multi_link_attributes {
     uint32_t program, target, attach_type, link_flags;
     const char *path;
     const uint64_t *offsets, *semaphores, *cookies;
-    uint32_t count, on_return, pid, unused;
+    uint32_t count, flags, pid, unused;
 };
 
 // Links `first` and the waiting sites after it that may share its link. Returns a descriptor, or -1 with errno set.
@@ -82,7 +81,7 @@ static int link_many(struct probes *probes, struct probe_site *first, const char
     AUTO_VECTOR u64_vector semaphores = {0};
     AUTO_VECTOR u64_vector cookies = {0};
     for (struct probe_site *site = first; site < probes->sites.items + probes->sites.count; site++) {
-        if (site->object != first->object || site->pid != first->pid || site->on_return != first->on_return)
+        if (site->object != first->object || site->pid != first->pid)
             continue;
         vector_push(&offsets, site->offset);
         vector_push(&semaphores, site->semaphore);
@@ -98,7 +97,6 @@ static int link_many(struct probes *probes, struct probe_site *first, const char
         .semaphores = semaphores.items,
         .cookies = cookies.items,
         .count = (uint32_t)offsets.count,
-        .on_return = first->on_return,
         .pid = (uint32_t)first->pid,
     };
     return (int)syscall(SYS_bpf, BPF_LINK_CREATE, &attributes, sizeof attributes);
@@ -116,7 +114,7 @@ static int link_one(struct probes *probes, const struct probe_site *site, const 
     struct perf_event_attr attributes = {
         .size = sizeof attributes,
         .type = (uint32_t)strtoul(buffer_text(&type), NULL, 10),
-        .config = site->semaphore << 32 | site->on_return,
+        .config = site->semaphore << 32,
         .uprobe_path = (uint64_t)(uintptr_t)path,
         .probe_offset = site->offset,
     };

@@ -12,8 +12,7 @@ struct probe_site {
     struct object *object; // held until it is attached
     uint64_t offset;       // in the file
     uint64_t semaphore;    // the same, or 0
-    bool on_return;
-    int link; // -1 unless it is the first site of its link
+    int link;              // -1 unless it is the first site of its link
 };
 
 struct probes {

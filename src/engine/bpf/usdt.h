@@ -8,5 +8,5 @@
 // Fills all `capacity` operands. One that is absent, or is of a form that cannot be read, is the constant 0.
 void usdt_parse_operands(const char *text, struct bpf_operand *operands, size_t capacity);
 
-// The integer arguments at a function's first instruction, or its result on return.
-void call_operands(bool on_return, struct bpf_operand *operands, size_t capacity);
+// The integer arguments at a function's first instruction.
+void call_operands(struct bpf_operand *operands, size_t capacity);

@@ -98,6 +98,6 @@ void usdt_parse_operands(const char *text, struct bpf_operand *operands, size_t 
     }
 }
 
-void call_operands(bool on_return, struct bpf_operand *operands, size_t capacity) {
-    usdt_parse_operands(on_return ? "8@%rax" : "8@%rdi 8@%rsi 8@%rdx 8@%rcx 8@%r8 8@%r9", operands, capacity);
+void call_operands(struct bpf_operand *operands, size_t capacity) {
+    usdt_parse_operands("8@%rdi 8@%rsi 8@%rdx 8@%rcx 8@%r8 8@%r9", operands, capacity);
 }

@@ -4,8 +4,7 @@
 #include "runtime/hotspot/frames.h"
 #include "runtime/hotspot/methods.h"
 #include "runtime/hotspot/nmethods.h"
-
-#include <stdio.h>
+#include "runtime/hotspot/pause_probes.h"
 
 enum probe_id {
     OPERATION_STARTS,
@@ -30,74 +29,16 @@ static const char *const probed_functions[PROBE_COUNT] = {
     [EXCEPTION_MADE] = "JVM_FillInStackTrace",
 };
 
-// The VM operations that pause for the collector, with the names that its log gives to the pauses.
-static const struct pause_type {
-    const char *operations;
-    const char *name;
-    bool has_cause;
-} pause_types[] = {
-    {"GenCollectForAllocation", "Young", true},
-    {"G1CollectForAllocation G1TryInitiateConcMark SerialCollectForAllocation "
-     "ParallelGCFailedAllocation ParallelCollectForAllocation CollectForMetadataAllocation",
-     "Young", true},
-    {"G1CollectFull GenCollectFull SerialGCCollect ParallelGCSystemGC ParallelGCCollect ShenandoahFullGC", "Full",
-     true},
-    {"G1PauseRemark CMS_Final_Remark", "Remark", false},
-    {"G1PauseCleanup", "Cleanup", false},
-    {"CGC_Operation", "Remark or Cleanup", false},
-    {"ZMarkStart XMarkStart ZMarkStartYoung ZMarkStartYoungAndOld", "Mark Start", false},
-    {"ZMarkEnd XMarkEnd ZMarkEndYoung ZMarkEndOld", "Mark End", false},
-    {"ZRelocateStart XRelocateStart ZRelocateStartYoung ZRelocateStartOld", "Relocate Start", false},
-    {"ShenandoahInitMark CMS_Initial_Mark", "Init Mark", false},
-    {"ShenandoahFinalMarkStartEvac", "Final Mark", false},
-    {"ShenandoahInitUpdateRefs", "Init Update Refs", false},
-    {"ShenandoahFinalUpdateRefs", "Final Update Refs", false},
-};
-
-// The serial collector before JDK 23 always counts a young pause, however short, before a full one.
-static const struct pause_type *const old_serial_pause = &pause_types[0];
-static const struct pause_type *const young_pause = &pause_types[1];
-static const struct pause_type *const full_pause = &pause_types[2];
-static const struct pause_type other_pause = {"", "Pause", false};
-
-enum {
-    CAUSE_SIZE = 80,
-    // A program decides how often it throws or traps. These hold each probe's cost to 0.5% of a core, after a burst.
-    NS_PER_HIT = SECOND / 400,
-    BURST_HITS = 10000,
-    // A collection that is full from the outset says so within this time.
-    SHORTEST_YOUNG_PAUSE_NS = 500 * MICROSECOND,
-};
+// A program decides how often it throws or traps, so those two probes keep to the budget for events, after a burst.
+#define HIT_WITH_STACK_COST (15 * MICROSECOND)
+#define BURST_HITS 10000
 
 struct jvm_probes {
-    struct map pause_types;        // by the vtable pointer of a VM_Operation
+    struct jvm_pauses pauses;
     struct map compilation_starts; // by tid
     uint64_t paid_until_ns[PROBE_COUNT];
     bool is_too_frequent[PROBE_COUNT];
-    const struct pause_type *pause;
-    uint64_t pause_start_ns; // 0 until an operation is seen to start
-    uint64_t full_start_ns;  // 0 unless this pause has become a full collection
 };
-
-static void find_pause_types(const struct jvm *jvm, struct map *types) {
-    const uint64_t vtable_header_size = 16;
-    for (const struct pause_type *type = pause_types; type < pause_types + ARRAY_SIZE(pause_types); type++) {
-        for (struct str rest = str_from(type->operations); rest.length;) {
-            struct str operation = str_take_word(&rest);
-            char symbol[64];
-            snprintf(symbol, sizeof symbol, "_ZTV%zuVM_%.*s", strlen("VM_") + operation.length, STR_ARG(operation));
-            uint64_t vtable = jvm_find_symbol(jvm, symbol);
-            if (vtable)
-                map_put_pointer(types, vtable + vtable_header_size, (void *)type);
-        }
-    }
-}
-
-static struct probe_read read_of_counter(const struct jvm *jvm, const char *name) {
-    int64_t address = (int64_t)jvm_find_counter(jvm, name);
-    return (struct probe_read){
-        .size = address ? CAUSE_SIZE : 0, .argument = PROBE_ABSOLUTE, .is_string = true, .offsets = {address}};
-}
 
 static void describe_reads(const struct jvm *jvm, struct probe *probe) {
     const struct jvm_offsets *offsets = &jvm->offsets;
@@ -106,8 +47,7 @@ static void describe_reads(const struct jvm *jvm, struct probe *probe) {
     if (probe->id == OPERATION_STARTS) {
         reads[0] = (struct probe_read){.size = 8};
     } else if (probe->id == PAUSE_ENDS) {
-        reads[0] = read_of_counter(jvm, "sun.gc.cause");
-        reads[1] = read_of_counter(jvm, "sun.gc.lastCause");
+        jvm_pauses_describe_end(jvm, probe);
     } else if (probe->id == COMPILATION_ENDS) {
         reads[0] = (struct probe_read){.size = 8, .offsets = {jvm->layout.blob.method}};
         reads[1] = (struct probe_read){.size = 1, .offsets = {offsets->nmethod_level}};
@@ -120,7 +60,7 @@ static void describe_reads(const struct jvm *jvm, struct probe *probe) {
 size_t jvm_list_probes(struct jvm *jvm, struct probe *probes, size_t capacity) {
     if (!jvm->probes) {
         jvm->probes = xcalloc(1, sizeof *jvm->probes);
-        find_pause_types(jvm, &jvm->probes->pause_types);
+        jvm_pauses_init(&jvm->probes->pauses, jvm);
     }
     size_t count = 0;
     for (uint16_t id = 0; id < PROBE_COUNT && count < capacity; id++) {
@@ -135,65 +75,20 @@ size_t jvm_list_probes(struct jvm *jvm, struct probe *probes, size_t capacity) {
     return count;
 }
 
-static uint64_t copied_number(const struct probe_hit *hit, size_t read, size_t offset, size_t size) {
-    struct cursor bytes = cursor_over(hit->reads[read].bytes, hit->reads[read].size);
-    cursor_seek(&bytes, offset);
-    return cursor_number(&bytes, size);
-}
-
-static void emit(const struct runtime_recording *recording, const struct probe_hit *hit, const char *type,
-                 uint64_t start_ns, const struct runtime_field *fields, size_t field_count) {
-    runtime_emit_event(recording, &(struct runtime_event){.type = type,
-                                                          .time_ns = start_ns,
-                                                          .duration_ns = hit->time_ns - start_ns,
-                                                          .pid = hit->pid,
-                                                          .tid = hit->tid,
-                                                          .fields = fields,
-                                                          .field_count = field_count});
-}
-
-// Some collectors have put the cause back by the end of the pause, which makes it the last cause.
-static void emit_pause(const struct runtime_recording *recording, const struct probe_hit *hit,
-                       const struct pause_type *type, uint64_t start_ns) {
-    char cause[CAUSE_SIZE + 1] = "";
-    for (size_t i = 0; i < 2 && (i == 0 || strcmp(cause, "No GC") == 0); i++)
-        snprintf(cause, sizeof cause, "%.*s", STR_ARG(((struct str){hit->reads[i].bytes, hit->reads[i].size})));
-    struct runtime_field fields[] = {{"type", type->name, 0}, {"cause", cause, 0}};
-    emit(recording, hit, "gc", start_ns, fields, type->has_cause && cause[0] && strcmp(cause, "No GC") != 0 ? 2 : 1);
-}
-
-static void end_pause(struct jvm_probes *probes, const struct runtime_recording *recording,
-                      const struct probe_hit *hit) {
-    uint64_t start_ns = probes->pause_start_ns;
-    if (start_ns == 0 || start_ns > hit->time_ns)
-        return;
-    if ((probes->pause == old_serial_pause && probes->full_start_ns > start_ns) ||
-        (probes->pause == young_pause && probes->full_start_ns > start_ns + SHORTEST_YOUNG_PAUSE_NS)) {
-        struct probe_hit young_end = *hit;
-        young_end.time_ns = probes->full_start_ns;
-        emit_pause(recording, &young_end, young_pause, start_ns);
-        start_ns = probes->full_start_ns;
-    }
-    emit_pause(recording, hit, probes->full_start_ns ? full_pause : probes->pause, start_ns);
-    // One operation may collect again.
-    probes->pause_start_ns = hit->time_ns;
-    probes->full_start_ns = 0;
-}
-
 static void end_compilation(struct jvm *jvm, const struct runtime_recording *recording, const struct probe_hit *hit) {
     uint64_t start_ns = map_get(&jvm->probes->compilation_starts, (uint64_t)hit->tid);
     map_remove(&jvm->probes->compilation_starts, (uint64_t)hit->tid);
-    uint64_t level = copied_number(hit, 1, 0, 1);
-    const struct java_method *method = jvm_find_method(jvm, copied_number(hit, 0, 0, 8), hit->time_ns);
+    uint64_t level = probe_hit_number(hit, 1, 0, 1);
+    const struct java_method *method = jvm_find_method(jvm, probe_hit_number(hit, 0, 0, 8), hit->time_ns);
     if (level == 0 || !method)
         return;
     struct runtime_field fields[] = {
         {"function", method->name, 0},
         {"tier", jvm_tier_name(level), 0},
         {"level", NULL, (int64_t)level},
-        {"osr", NULL, copied_number(hit, 2, 0, 4) != UINT32_MAX},
+        {"osr", NULL, probe_hit_number(hit, 2, 0, 4) != UINT32_MAX},
     };
-    emit(recording, hit, "compile", start_ns ? start_ns : hit->time_ns, fields, ARRAY_SIZE(fields));
+    runtime_emit_at_hit(recording, hit, "compile", start_ns ? start_ns : hit->time_ns, fields, ARRAY_SIZE(fields));
 }
 
 static bool is_making_exception(const char *function, const char *exception_class, bool *was_own_constructor) {
@@ -239,15 +134,15 @@ static void report_trap(struct jvm *jvm, const struct runtime_recording *recordi
             reason[0] = '\0';
     }
     struct runtime_field fields[4] = {{"reason", reason, 0}};
-    emit(recording, hit, "deopt", hit->time_ns, fields, 1 + describe_place(jvm, hit, NULL, fields + 1));
+    runtime_emit_at_hit(recording, hit, "deopt", hit->time_ns, fields, 1 + describe_place(jvm, hit, NULL, fields + 1));
 }
 
 static uint64_t class_of_copied_object(const struct jvm *jvm, const struct probe_hit *hit) {
     const unsigned compact_header_class_shift = 42; // share/oops/markWord.hpp
     if (jvm->object_header_size == 16)
-        return copied_number(hit, 0, 8, 8);
-    uint64_t narrow = jvm->object_header_size == 8 ? copied_number(hit, 0, 0, 8) >> compact_header_class_shift
-                                                   : copied_number(hit, 0, 8, 4);
+        return probe_hit_number(hit, 0, 8, 8);
+    uint64_t narrow = jvm->object_header_size == 8 ? probe_hit_number(hit, 0, 0, 8) >> compact_header_class_shift
+                                                   : probe_hit_number(hit, 0, 8, 4);
     uint64_t base = jvm_read_field(jvm, 0,
                                    "CompressedKlassPointers::_base|CompressedKlassPointers::_narrow_klass._base|"
                                    "Universe::_narrow_klass._base",
@@ -265,13 +160,15 @@ static void report_class(struct jvm *jvm, const struct runtime_recording *record
     if (!jvm_add_class_name(jvm, klass, &name))
         return;
     struct runtime_field fields[4] = {{"class", buffer_text(&name), 0}};
-    emit(recording, hit, type, hit->time_ns, fields, 1 + describe_place(jvm, hit, name.data, fields + 1));
+    runtime_emit_at_hit(recording, hit, type, hit->time_ns, fields,
+                        1 + describe_place(jvm, hit, name.data, fields + 1));
 }
 
 static void watch_rate(struct vm *vm, struct jvm_probes *probes, const struct probe_hit *hit) {
     uint64_t *paid_until_ns = &probes->paid_until_ns[hit->cookie];
-    *paid_until_ns = MAX(*paid_until_ns, hit->time_ns) + NS_PER_HIT;
-    if (*paid_until_ns - hit->time_ns < (uint64_t)BURST_HITS * NS_PER_HIT || probes->is_too_frequent[hit->cookie])
+    uint64_t interval = runtime_affordable_interval(vm->recording, HIT_WITH_STACK_COST);
+    *paid_until_ns = MAX(*paid_until_ns, hit->time_ns) + interval;
+    if (*paid_until_ns - hit->time_ns <= BURST_HITS * interval || probes->is_too_frequent[hit->cookie])
         return;
     probes->is_too_frequent[hit->cookie] = vm->drops_probes = vm->renews_probes = true;
     runtime_warn(vm->recording, "a JVM's %s events were so frequent that they slowed it, and are no longer recorded",
@@ -288,16 +185,13 @@ void jvm_probe_hit(struct vm *vm, const struct probe_hit *hit) {
         watch_rate(vm, probes, hit);
     switch (hit->cookie) {
     case OPERATION_STARTS:
-        probes->pause = map_get_pointer(&probes->pause_types, copied_number(hit, 0, 0, 8));
-        probes->pause = probes->pause ? probes->pause : &other_pause;
-        probes->pause_start_ns = hit->time_ns;
-        probes->full_start_ns = 0;
+        jvm_pauses_start_operation(&probes->pauses, hit);
         break;
     case FULL_COLLECTION_STARTS:
-        probes->full_start_ns = probes->full_start_ns ? probes->full_start_ns : hit->time_ns;
+        jvm_pauses_start_full_collection(&probes->pauses, hit);
         break;
     case PAUSE_ENDS:
-        end_pause(probes, recording, hit);
+        jvm_pauses_end(&probes->pauses, recording, hit);
         break;
     case COMPILATION_STARTS:
         map_put(&probes->compilation_starts, (uint64_t)hit->tid, hit->time_ns);
@@ -319,7 +213,7 @@ void jvm_probe_hit(struct vm *vm, const struct probe_hit *hit) {
 void jvm_free_probes(struct jvm *jvm) {
     if (!jvm->probes)
         return;
-    map_free(&jvm->probes->pause_types);
+    map_free(&jvm->probes->pauses.types);
     map_free(&jvm->probes->compilation_starts);
     free(TAKE(jvm->probes));
 }

@@ -102,7 +102,6 @@ static struct probe_read read_at_counters(const struct python_image *image, int6
                                .offsets = {(int64_t)image->offsets.walk.interpreters, offset}};
 }
 
-// No probe is on a function's return: that rewrites the stack, which greenlets copy and swap.
 size_t python_gc_list_probes(struct python_gc *gc, const struct python_image *image, struct probe *probes,
                              size_t capacity) {
     gc->was_offered_probes = true;
@@ -158,7 +157,7 @@ void python_gc_probe_hit(struct python_gc *gc, struct vm *vm, const struct probe
                          ? (uint64_t)MAX(0, now.generations[0].collections - gc->counters.generations[0].collections)
                          : 0;
     int64_t cost = hit->cookie == PROBE_EITHER ? FUNCTION_PROBE_COST : USDT_COST;
-    uint64_t affordable_interval = (uint64_t)((double)cost / vm->recording->event_budget);
+    uint64_t affordable_interval = runtime_affordable_interval(vm->recording, cost);
     gc->paid_until_ns = MAX(gc->paid_until_ns, hit->time_ns) + ended * affordable_interval;
     gc->counters = now;
     if (gc->paid_until_ns > hit->time_ns + AFFORDABLE_BURST * affordable_interval) {

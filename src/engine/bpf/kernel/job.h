@@ -10,18 +10,11 @@
 #include "walk/state.h"
 
 #define RULE_CACHE_SIZE 2048
-#define MAX_HIJACKED_RETURNS 4
 
 struct cached_rule {
     uint64_t address;
     uint32_t mappings;
     struct walk_code code;
-};
-
-// A return probe replaces a return address on the stack with the kernel's trampoline.
-struct hijacked_return {
-    uint64_t caller_sp;
-    uint64_t address;
 };
 
 // `owner` is 0 for a free job, the thread's tag while the walker has yet to take it, and then this.
@@ -36,8 +29,6 @@ struct job {
     uint32_t walks;
     uint16_t has_user_stack;
     uint16_t is_starting;
-    uint32_t hijacked_count;
-    struct hijacked_return hijacked[MAX_HIJACKED_RETURNS];
     struct bpf_stack_record record;
     union {
         uint64_t kernel[MAX_KERNEL_FRAMES];

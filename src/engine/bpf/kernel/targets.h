@@ -130,24 +130,12 @@ WALK_INLINE void describe_task(struct bpf_record *record, enum bpf_record_type t
     ((uint64_t *)record->name)[1] = ((const uint64_t *)task->comm)[1];
 }
 
-// Undoes what probes do to a thread: it runs a probed instruction elsewhere, and returns through a trampoline.
-WALK_FUNCTION int see_through_probes(struct job *job) {
-    WALK_REQUIRE(job);
+// The kernel runs a probed instruction in a slot elsewhere. This puts the pc back where the instruction belongs.
+WALK_INLINE void see_through_probe(struct task_struct *task, uint64_t *pc) {
     const uint64_t slot_size = 128;
-    struct task_struct *task = bpf_get_current_task_btf();
     struct uprobe_task *probing = task->utask;
-    uint64_t *pc = &job->walk.registers.pc;
-    if (!probing)
-        return 0;
-    if (probing->active_uprobe && *pc - probing->xol_vaddr < slot_size)
+    if (probing && probing->active_uprobe && *pc - probing->xol_vaddr < slot_size)
         *pc += probing->vaddr - probing->xol_vaddr;
-    const struct return_instance *pending = probing->return_instances;
-    for (uint32_t i = 0; i < MAX_HIJACKED_RETURNS && pending; i++, pending = pending->next) {
-        job->hijacked[i].caller_sp = pending->stack + 8;
-        job->hijacked[i].address = pending->orig_ret_vaddr;
-        job->hijacked_count = i + 1;
-    }
-    return 0;
 }
 
 // Describes the current task's user stack to the walker.
@@ -156,7 +144,6 @@ WALK_INLINE void prepare_walk(struct job *job, struct task_struct *task, struct 
     job->record.prefix_size = 0;
     job->mapping_nodes = image->mapping_nodes;
     job->has_user_stack = has_user_stack(task);
-    job->hijacked_count = 0;
     if (image->stack_top == 0)
         image->stack_top = task->mm->start_stack;
     job->stack_top = image->stack_top;
@@ -169,7 +156,7 @@ WALK_INLINE void prepare_walk(struct job *job, struct task_struct *task, struct 
     }
     copy_registers(task, &job->walk.registers);
     if (image->has_probes)
-        see_through_probes(job);
+        see_through_probe(task, &job->walk.registers.pc);
 }
 
 WALK_INLINE void add_kernel_stack(struct job *job, void *context) {

@@ -38,17 +38,10 @@ struct signal_struct {
     struct mm_struct *oom_mm;
 };
 
-struct return_instance {
-    unsigned long stack;
-    unsigned long orig_ret_vaddr;
-    struct return_instance *next;
-};
-
 struct uprobe_task {
     unsigned long vaddr;
     unsigned long xol_vaddr;
     struct uprobe *active_uprobe;
-    struct return_instance *return_instances;
 };
 
 struct thread_struct {

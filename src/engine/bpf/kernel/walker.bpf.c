@@ -96,21 +96,10 @@ WALK_FUNCTION int walk_find_code(struct walk *walk, uint64_t address, struct wal
     return (int)code->kind;
 }
 
-WALK_FUNCTION int restore_hijacked_return(struct job *job) {
-    WALK_REQUIRE(job);
-    for (uint32_t i = 0; i < MAX_HIJACKED_RETURNS && i < job->hijacked_count; i++) {
-        if (job->walk.is_return && job->hijacked[i].caller_sp == job->walk.sp)
-            job->walk.pc = job->hijacked[i].address;
-    }
-    return 0;
-}
-
 WALK_INLINE void walk_locate(struct walk *walk) {
     struct job *job = job_at(walk->job);
     if (!job)
         return;
-    if (job->hijacked_count > 0)
-        restore_hijacked_return(job);
     uint64_t address = walk->pc - walk->is_return;
     const struct cached_rule *cached = cache_place(job, address);
     if (cached->address == address && cached->mappings == job->record.mappings)
