@@ -11,7 +11,15 @@ from bench.harness import DATA, RUNS, TOOLS, WICK, Command, heading, interleave,
 from bench.inputs import generated
 
 INFERNO = TOOLS / "cargo" / "bin"
-WORKLOAD = "for i in 1 2 3; do tar cf - /usr/include | xz -1 | sha1sum; ls -lR /usr/share | sort | wc; done"
+# Built without frame pointers, so that most stacks are two or three frames deep.
+PACK_AND_SORT = "for i in 1 2 3; do tar cf - /usr/include | xz -1 | sha1sum; ls -lR /usr/share | sort | wc; done"
+SHALLOW = ["sh", "-c", PACK_AND_SORT]
+PARSE_THE_LIBRARY = """
+import ast, pathlib
+for path in 3 * sorted(pathlib.Path(ast.__file__).parent.glob("*.py")):
+    ast.unparse(ast.parse(path.read_bytes()))
+"""
+DEEP = ["/usr/bin/python3", "-c", PARSE_THE_LIBRARY]
 
 
 def repeated(source: Path, times: int) -> Path:
@@ -25,12 +33,13 @@ def repeated(source: Path, times: int) -> Path:
     return path
 
 
-def real_perf_text() -> Path:
-    path, data = DATA / "perf-real", DATA / "perf-real.data"
+def recorded(name: str, call_graph: str, workload: list[str]) -> Path:
+    path, data = DATA / name, DATA / f"{name}.data"
     if not path.exists():
-        record = ["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", "10000", "-g", "-o", str(data)]
-        subprocess.run([*record, "--", "sh", "-c", WORKLOAD], capture_output=True, check=True)
-        path.write_bytes(subprocess.run(["perf", "script", "-i", data], capture_output=True, check=True).stdout)
+        record = ["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", "10000", "--call-graph", call_graph]
+        subprocess.run([*record, "-o", str(data), "--", *workload], capture_output=True, check=True)
+        script = ["perf", "script", "--no-inline", "-i", str(data)]
+        path.write_bytes(subprocess.run(script, capture_output=True, check=True).stdout)
         data.unlink()
     return path
 
@@ -56,7 +65,9 @@ def main() -> None:
     compare("Generated perf text, a tenth", generated("perf", 1_800), fold, collapse, 10, 1, RUNS)
     compare("Generated perf text", generated("perf", 18_000), fold, collapse, 10, 1, RUNS)
     compare("The same samples ten times", repeated(generated("perf", 18_000), 10), fold, collapse, 10, 1, few)
-    compare("Real perf text", real_perf_text(), fold, collapse, 10, 1, RUNS)
-    compare("The same samples ten times", repeated(real_perf_text(), 10), fold, collapse, 10, 1, few)
+    shallow = recorded("perf-real", "fp", SHALLOW)
+    compare("Real perf text with shallow stacks", shallow, fold, collapse, 10, 1, RUNS)
+    compare("The same samples ten times", repeated(shallow, 10), fold, collapse, 10, 1, few)
+    compare("Real perf text with deep stacks", recorded("perf-deep", "dwarf", DEEP), fold, collapse, 10, 1, RUNS)
     compare("20,000 stacks to SVG", generated("folded", 20_000), flame, draw, 5, 3, RUNS)
     compare("200,000 stacks to SVG", generated("folded", 200_000), flame, draw, 5, 3, RUNS)

@@ -12,7 +12,8 @@ static size_t encoded_length(uint32_t code_point) {
     return 1U + (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
 }
 
-size_t utf8_decode(struct str text, uint32_t *code_point) {
+// The length of the valid character that `text` starts with, or 0.
+static size_t utf8_decode(struct str text, uint32_t *code_point) {
     if (!text.length)
         return 0;
     uint8_t first = (uint8_t)text.data[0];

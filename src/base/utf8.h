@@ -3,8 +3,6 @@
 
 #include "base/buffer.h"
 
-// The length of the valid character that `text` starts with, or 0.
-size_t utf8_decode(struct str text, uint32_t *code_point);
 // A surrogate or a number past Unicode becomes U+FFFD.
 void utf8_encode(struct buffer *out, uint32_t code_point);
 bool utf8_is_valid(struct str text);

@@ -1,3 +1,4 @@
+// An input as bytes: opening, unpacking and reading it. input_lines.c parts it into lines.
 #include "codec/input.h"
 
 #include <errno.h>
@@ -18,12 +19,11 @@
 enum {
     BLOCK_BYTES = 128 << 10,
     SNIFFED_BYTES = 64,
-    PIECE_BYTES = 512,
     MOST_WRAPPINGS = 3,
     LEAST_BYTES_FOR_A_THREAD = 1 << 20
 };
 
-static void end_stream(struct input *input, struct error *error) {
+void input_stop(struct input *input, struct error *error) {
     input->error = error_first(input->error, error);
     if (!input->stream)
         return;
@@ -60,7 +60,7 @@ static bool read_more(struct input *input) {
     if (!error && input->unpacked_limit && input->bytes_read > input->unpacked_limit)
         error = error_limit("unpacks to more than the limit of %" PRIu64 " bytes", input->unpacked_limit);
     if (error || !got)
-        end_stream(input, error);
+        input_stop(input, error);
     show_progress(input);
     return got > 0;
 }
@@ -148,7 +148,7 @@ struct error *input_open(struct input *input, const char *path) {
 }
 
 void input_close(struct input *input) {
-    end_stream(input, NULL);
+    input_stop(input, NULL);
     if (input->mapping.length)
         munmap((void *)input->mapping.data, input->mapping.length);
     error_free(input->error);
@@ -183,7 +183,7 @@ static bool map_rest(struct input *input) {
         return false;
     input->mapping = (struct str){bytes, input->file_size};
     input->window = str_skip(input->mapping, input->bytes_read - input->window.length);
-    end_stream(input, NULL);
+    input_stop(input, NULL);
     return true;
 }
 
@@ -199,107 +199,6 @@ struct error *input_read_all(struct input *input, struct str *bytes) {
     *bytes = input->window;
     input->window = str_skip(input->window, input->window.length);
     return TAKE(input->error);
-}
-
-// Makes the window's bytes the input's own to change.
-static char *writable_window(struct input *input) {
-    if (!input->held.data || (uintptr_t)input->window.data - (uintptr_t)input->held.data > input->held.length) {
-        input->held.length = 0;
-        buffer_add_str(&input->held, input->window);
-        input->window = buffer_str(&input->held);
-    }
-    return (char *)input->window.data;
-}
-
-// A CR ends a line where no LF is near. In a file that has both, a lone CR is part of a name.
-static void turn_lone_returns_into_line_feeds(struct input *input, size_t from) {
-    struct str fresh = str_skip(input->window, from);
-    if (str_find_char(fresh, '\r') == STR_NOT_FOUND)
-        return;
-    char *bytes = writable_window(input);
-    // The last byte may yet be followed by its LF.
-    for (size_t i = from; i + (input->stream != NULL) < input->window.length; i++) {
-        if (bytes[i] == '\r')
-            bytes[i] = '\n';
-    }
-}
-
-// The length of the window's whole lines, after reading on until there is one.
-static size_t find_whole_lines(struct input *input) {
-    for (size_t searched = 0;;) {
-        size_t last = str_find_last_char(str_skip(input->window, searched), '\n');
-        if (last == STR_NOT_FOUND) {
-            turn_lone_returns_into_line_feeds(input, searched);
-            last = str_find_last_char(str_skip(input->window, searched), '\n');
-        }
-        if (last != STR_NOT_FOUND)
-            return searched + last + 1;
-        if (input->window.length > LIMIT_LINE_BYTES) {
-            end_stream(input, error_limit("a line is longer than the limit of %d MiB", LIMIT_LINE_BYTES >> 20));
-            input->window.length = 0;
-        }
-        if (!input->stream)
-            return input->window.length;
-        searched = input->window.length - MIN(input->window.length, 1);
-        read_more(input);
-    }
-}
-
-struct str input_next_lines(struct input *input) {
-    struct str lines = input->lines;
-    input->lines.length = 0;
-    if (lines.length)
-        return lines;
-    size_t length = find_whole_lines(input);
-    lines = str_head(input->window, length);
-    input->window = str_skip(input->window, length);
-    return lines;
-}
-
-bool input_extend_lines(struct input *input, struct str *lines) {
-    if (!input->stream || lines->length > BLOCK_BYTES / 2)
-        return false;
-    input->window = (struct str){lines->data, lines->length + input->window.length};
-    read_more(input);
-    *lines = input_next_lines(input);
-    return true;
-}
-
-struct str input_take_line(struct input *input, struct str *lines) {
-    size_t available = lines->length;
-    struct str line = str_take_until(lines, '\n');
-    input->line_is_unended = line.length == available;
-    while (line.length && line.data[line.length - 1] == '\r')
-        line.length--;
-    // Files that were joined with cat have a byte order mark in the middle.
-    if (line.length && line.data[0] == '\xef')
-        str_take_prefix(&line, "\xef\xbb\xbf");
-    input->line_number++;
-    return line;
-}
-
-bool input_next_line(struct input *input, struct str *line) {
-    if (!input->lines.length)
-        input->lines = input_next_lines(input);
-    if (!input->lines.length)
-        return false;
-    *line = input_take_line(input, &input->lines);
-    return true;
-}
-
-struct str text_take_line(struct str *head) {
-    size_t length = 0;
-    // In pieces, so that a text with only one kind of ending is not searched to its end for the other.
-    for (size_t found = PIECE_BYTES; found == PIECE_BYTES; length += found) {
-        struct str piece = str_head(str_skip(*head, length), PIECE_BYTES);
-        piece = str_head(piece, str_find_char(piece, '\n'));
-        found = str_head(piece, str_find_char(piece, '\r')).length;
-    }
-    struct str line = str_head(*head, length);
-    *head = str_skip(*head, length);
-    if (!str_take_prefix(head, "\r\n"))
-        *head = str_skip(*head, 1);
-    return line;
 }
 
 void input_warn(struct input *input, const char *format, ...) {

@@ -33,6 +33,8 @@ MUST_USE struct error *input_open(struct input *input, const char *path);
 void input_from_descriptor(struct input *input, int descriptor, const char *name);
 // Borrows the bytes.
 void input_from_memory(struct input *input, struct str bytes, const char *name);
+// Reads no more than is at hand already. Takes `error`, which may be NULL, as the reason.
+void input_stop(struct input *input, struct error *error);
 void input_close(struct input *input);
 #define AUTO_INPUT CLEANUP(input_close)
 

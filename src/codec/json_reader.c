@@ -63,11 +63,6 @@ static bool take_word(struct json_reader *json, const char *word) {
     return text.length == strlen(word) || fail(json, word);
 }
 
-bool json_at_end(struct json_reader *json) {
-    peek(json);
-    return json->at == json->end;
-}
-
 enum json_type json_peek(struct json_reader *json) {
     char first = peek(json);
     switch (first) {
@@ -227,10 +222,9 @@ int64_t json_read_integer(struct json_reader *json) {
     return fabsl(number) < 0x1p63L ? (int64_t)number : fail(json, "a 64-bit integer");
 }
 
-bool json_read_boolean(struct json_reader *json) {
-    if (take_word(json, "true"))
-        return true;
-    return !take_word(json, "false") && !take_word(json, "null") && fail(json, "true or false");
+static void skip_word(struct json_reader *json) {
+    if (!take_word(json, "true") && !take_word(json, "false") && !take_word(json, "null"))
+        fail(json, "true or false");
 }
 
 static void skip_container(struct json_reader *json) {
@@ -259,6 +253,6 @@ struct str json_skip(struct json_reader *json) {
     else if (type == JSON_INVALID)
         fail(json, "a value");
     else
-        json_read_boolean(json);
+        skip_word(json);
     return str_between(first, json->at);
 }

@@ -46,8 +46,5 @@ struct str json_read_string(struct json_reader *json);
 long double json_read_number(struct json_reader *json);
 // A fraction is rounded, and a number out of range is a fault.
 int64_t json_read_integer(struct json_reader *json);
-bool json_read_boolean(struct json_reader *json);
 // Passes over any value without recursion and returns its text, which json_reader_over() can read later.
 struct str json_skip(struct json_reader *json);
-// Whether only white space is left.
-bool json_at_end(struct json_reader *json);

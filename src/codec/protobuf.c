@@ -31,28 +31,25 @@ bool proto_read_numbers(struct str message, uint64_t *values, size_t count) {
     return !fields.failed;
 }
 
-void proto_collect_varints(struct cursor *message, const struct proto_field *field, u64_vector *values) {
+static ALWAYS_INLINE void collect(struct cursor *message, const struct proto_field *field, u64_vector *values,
+                                  uint64_t (*read_number)(struct cursor *)) {
     if (field->wire != PROTO_BYTES) {
         vector_push(values, field->value);
         return;
     }
     struct cursor packed = proto_open(field->bytes);
     while (cursor_left(&packed))
-        vector_push(values, cursor_varint(&packed));
+        vector_push(values, read_number(&packed));
     if (packed.failed)
         cursor_fail(message);
 }
 
+void proto_collect_varints(struct cursor *message, const struct proto_field *field, u64_vector *values) {
+    collect(message, field, values, cursor_varint);
+}
+
 void proto_collect_fixed64(struct cursor *message, const struct proto_field *field, u64_vector *values) {
-    if (field->wire != PROTO_BYTES) {
-        vector_push(values, field->value);
-        return;
-    }
-    struct cursor packed = proto_open(field->bytes);
-    while (cursor_left(&packed))
-        vector_push(values, cursor_u64(&packed));
-    if (packed.failed)
-        cursor_fail(message);
+    collect(message, field, values, cursor_u64);
 }
 
 double proto_double(const struct proto_field *field) {

@@ -15,13 +15,34 @@ static const struct {
     {"_[1]", FRAME_JAVA, TIER_BASELINE},
 };
 
-static const struct {
+static const struct language {
     const char *extension;
     enum frame_kind kind;
+    bool ends_folded_names; // as in "tally (ledger.py:12)"
 } languages[] = {
-    {".py", FRAME_PYTHON}, {".js", FRAME_JS},     {".mjs", FRAME_JS}, {".cjs", FRAME_JS},
-    {".ts", FRAME_JS},     {".java", FRAME_JAVA}, {".go", FRAME_GO},
+    {".py", FRAME_PYTHON, true}, {".js", FRAME_JS, true},     {".mjs", FRAME_JS, true}, {".cjs", FRAME_JS, true},
+    {".ts", FRAME_JS, true},     {".java", FRAME_JAVA, true}, {".go", FRAME_GO, true},  {".jsx", FRAME_JS},
+    {".tsx", FRAME_JS},          {".kt", FRAME_JAVA},         {".scala", FRAME_JAVA},   {".c", FRAME_NATIVE},
+    {".h", FRAME_NATIVE},        {".cc", FRAME_NATIVE},       {".cpp", FRAME_NATIVE},   {".hpp", FRAME_NATIVE},
+    {".rs", FRAME_NATIVE},       {".S", FRAME_NATIVE},
 };
+
+static const struct language *language_of(struct str file) {
+    for (size_t i = 0; i < ARRAY_SIZE(languages); i++) {
+        if (str_ends_with(file, languages[i].extension))
+            return &languages[i];
+    }
+    return NULL;
+}
+
+enum frame_kind frame_guess_kind(struct str file, enum frame_kind otherwise) {
+    const struct language *language = language_of(file);
+    if (language)
+        return language->kind;
+    if (str_starts_with(file, "<frozen ") || str_is(file, "<string>"))
+        return FRAME_PYTHON;
+    return str_starts_with(file, "node:") ? FRAME_JS : otherwise;
+}
 
 enum frame_role frame_guess_role(struct str name) {
     if (str_starts_with(name, "[truncated: "))
@@ -38,13 +59,12 @@ static void guess_source(struct profile *profile, struct str name, struct frame 
     uint64_t line = 0;
     if (colon != STR_NOT_FOUND && str_to_u64(str_skip(file, colon + 1), &line))
         file = str_head(file, colon);
-    for (size_t i = 0; i < ARRAY_SIZE(languages); i++) {
-        if (!str_ends_with(file, languages[i].extension))
-            continue;
-        frame->kind = languages[i].kind;
-        frame->file = profile_add_string(profile, file);
-        frame->line = (uint32_t)line;
-    }
+    const struct language *language = language_of(file);
+    if (!language || !language->ends_folded_names)
+        return;
+    frame->kind = language->kind;
+    frame->file = profile_add_string(profile, file);
+    frame->line = (uint32_t)line;
 }
 
 struct frame frame_guess_from_folded(struct profile *profile, struct str word) {

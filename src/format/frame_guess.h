@@ -8,3 +8,5 @@
 struct frame frame_guess_from_folded(struct profile *profile, struct str word);
 // ROLE_UNNAMED, ROLE_TRUNCATED or ROLE_CODE.
 enum frame_role frame_guess_role(struct str name);
+// The language of a source file, or `otherwise`.
+enum frame_kind frame_guess_kind(struct str file, enum frame_kind otherwise);

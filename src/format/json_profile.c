@@ -74,23 +74,3 @@ struct error *json_profile_finish(struct input *input, const struct json_reader 
     input_warn(input, "the file is cut short; read the whole samples before the cut");
     return NULL;
 }
-
-enum frame_kind frame_kind_of_file(struct str file, enum frame_kind otherwise) {
-    static const struct {
-        const char *ending;
-        enum frame_kind kind;
-    } endings[] = {
-        {".py", FRAME_PYTHON}, {".js", FRAME_JS},      {".mjs", FRAME_JS},     {".cjs", FRAME_JS},
-        {".ts", FRAME_JS},     {".jsx", FRAME_JS},     {".tsx", FRAME_JS},     {".java", FRAME_JAVA},
-        {".kt", FRAME_JAVA},   {".scala", FRAME_JAVA}, {".go", FRAME_GO},      {".c", FRAME_NATIVE},
-        {".h", FRAME_NATIVE},  {".cc", FRAME_NATIVE},  {".cpp", FRAME_NATIVE}, {".hpp", FRAME_NATIVE},
-        {".rs", FRAME_NATIVE}, {".S", FRAME_NATIVE},
-    };
-    for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
-        if (str_ends_with(file, endings[i].ending))
-            return endings[i].kind;
-    }
-    if (str_starts_with(file, "<frozen ") || str_is(file, "<string>"))
-        return FRAME_PYTHON;
-    return str_starts_with(file, "node:") ? FRAME_JS : otherwise;
-}

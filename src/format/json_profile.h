@@ -21,6 +21,3 @@ static inline bool json_number_is_whole(const struct json_reader *json) {
 
 // Ends a read: a cut is a warning if something was read before it, and any other fault an error.
 MUST_USE struct error *json_profile_finish(struct input *input, const struct json_reader *json, bool has_samples);
-
-// The language of a source file, or `otherwise`.
-enum frame_kind frame_kind_of_file(struct str file, enum frame_kind otherwise);

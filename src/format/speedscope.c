@@ -1,6 +1,7 @@
 // Reads speedscope's format, which py-spy and dotnet-trace also write. Each of a file's profiles becomes a thread.
 #include "format/speedscope.h"
 
+#include "format/frame_guess.h"
 #include "format/json_profile.h"
 
 #include <inttypes.h>
@@ -60,7 +61,7 @@ static void read_frame(struct reader *reader, struct json_reader *json) {
         }
     }
     frame.name = frame.name ? frame.name : profile_add_text(profile, "(anonymous)");
-    frame.kind = (uint8_t)frame_kind_of_file(profile_string(profile, frame.file), FRAME_OTHER);
+    frame.kind = (uint8_t)frame_guess_kind(profile_string(profile, frame.file), FRAME_OTHER);
     if (!json->expected)
         vector_push(&reader->frames, profile_add_frame(profile, frame));
 }

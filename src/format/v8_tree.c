@@ -1,6 +1,7 @@
 #include "format/v8_tree.h"
 
 #include "codec/file_url.h"
+#include "format/frame_guess.h"
 
 #define NO_PARENT UINT32_MAX
 #define UNRESOLVED (V8_NO_STACK - 1)
@@ -155,7 +156,7 @@ struct v8_node *v8_tree_find(const struct v8_tree *tree, int64_t id) {
 static frame_id add_frame(struct profile *profile, const struct v8_node *node) {
     struct str name = profile_string(profile, node->name);
     struct frame frame = {.name = node->name, .file = node->file, .line = node->line};
-    frame.kind = (uint8_t)frame_kind_of_file(profile_string(profile, node->file), FRAME_JS);
+    frame.kind = (uint8_t)frame_guess_kind(profile_string(profile, node->file), FRAME_JS);
     if (!name.length) {
         frame.name = profile_add_text(profile, "(anonymous)");
     } else if (!node->file && name.data[0] == '(' && !str_is(name, "(anonymous)")) {

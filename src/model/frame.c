@@ -6,12 +6,6 @@ const char *frame_kind_name(enum frame_kind kind) {
     return names[kind];
 }
 
-const char *frame_role_name(enum frame_role role) {
-    static const char *const names[ROLE_COUNT] = {"",     "gc",   "compiler",  "runtime",
-                                                  "root", "type", "truncated", "unnamed"};
-    return names[role];
-}
-
 const char *frame_tier_name(enum frame_tier tier) {
     static const char *const names[TIER_COUNT] = {"", "interpreted", "baseline", "mid-tier", "optimized"};
     return names[tier];

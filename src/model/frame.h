@@ -64,6 +64,5 @@ struct frame {
 
 // As CLI.md's JSON spells them: "native", "js".
 const char *frame_kind_name(enum frame_kind kind);
-// "" for ROLE_CODE and TIER_NONE.
-const char *frame_role_name(enum frame_role role);
+// "" for TIER_NONE.
 const char *frame_tier_name(enum frame_tier tier);

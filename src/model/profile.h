@@ -163,7 +163,6 @@ const char *profile_label_text(const struct profile *profile, labels_id labels, 
 
 struct field field_integer(struct profile *profile, const char *key, int64_t value);
 struct field field_real(struct profile *profile, const char *key, double value);
-struct field field_boolean(struct profile *profile, const char *key, bool value);
 struct field field_string(struct profile *profile, const char *key, struct str value);
 // NULL when the event has no such field.
 const struct field *profile_event_field(const struct profile *profile, const struct event *event, const char *key);

@@ -102,10 +102,6 @@ struct field field_real(struct profile *profile, const char *key, double value) 
     return (struct field){profile_add_text(profile, key), FIELD_REAL, .real = value};
 }
 
-struct field field_boolean(struct profile *profile, const char *key, bool value) {
-    return (struct field){profile_add_text(profile, key), FIELD_BOOLEAN, .integer = value};
-}
-
 struct field field_string(struct profile *profile, const char *key, struct str value) {
     struct field field = {profile_add_text(profile, key), FIELD_STRING};
     field.string = profile_add_string(profile, value);
