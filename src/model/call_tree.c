@@ -50,16 +50,12 @@ static float *add_stack_totals(const struct profile *profile, struct measure mea
     return totals;
 }
 
-// Returns how many stacks lead to a value.
-static size_t find_functions(struct builder *builder, const float *totals) {
+static void find_functions(struct builder *builder, const float *totals) {
     const struct profile *profile = builder->tree->profile;
-    size_t count = 0;
     for (size_t id = 1; id < profile->stacks.count; id++) {
-        count += totals[id] > 0;
         if (totals[id] > 0 && !builder->function_plus_one[profile->stacks.items[id].frame])
             add_function_for(builder, profile->stacks.items[id].frame);
     }
-    return count;
 }
 
 // By stack: whether a callee of it has a total of `least` or more. The caller frees it.
@@ -70,6 +66,14 @@ static bool *find_wide_callees(const struct profile *profile, const float *total
             has_wide_callee[profile->stacks.items[id].parent] = true;
     }
     return has_wide_callee;
+}
+
+// The most nodes that the tree can need. `has_wide_callee` is NULL when nothing is pruned.
+static size_t count_kept_stacks(const struct profile *profile, const float *totals, const bool *has_wide_callee) {
+    size_t count = 1;
+    for (size_t id = 1; id < profile->stacks.count; id++)
+        count += totals[id] > 0 && (!has_wide_callee || has_wide_callee[profile->stacks.items[id].parent]);
+    return count;
 }
 
 static bool is_node(const struct call_tree *tree, uint32_t id, uint32_t parent, uint32_t function) {
@@ -115,13 +119,12 @@ void call_tree_build_pruned(struct call_tree *tree, const struct profile *profil
     tree->node_of_stack = xcalloc_table(profile->stacks.count, sizeof(uint32_t));
     struct builder builder = {tree, keep_lines, xcalloc(profile->frames.count, sizeof(uint32_t))};
     AUTO_FREE float *totals = add_stack_totals(profile, measure);
-    size_t stack_count = find_functions(&builder, totals);
+    find_functions(&builder, totals);
     // Thin stacks that merge may add up to a wide node. The margin covers the rounding of floats.
     bool prunes = least_share > 0 && !builder.merges_frames && profile->samples.count < 1 << 22;
     AUTO_FREE bool *has_wide_callee =
         prunes ? find_wide_callees(profile, totals, (float)least_share * totals[ROOT_STACK] * 0.75F) : NULL;
-    if (!prunes)
-        vector_reserve(&tree->nodes, stack_count + 1);
+    vector_reserve(&tree->nodes, count_kept_stacks(profile, totals, has_wide_callee));
     vector_push(&tree->nodes, (struct call_node){0});
     for (size_t id = 1; id < profile->stacks.count; id++) {
         struct stack_node stack = profile->stacks.items[id];

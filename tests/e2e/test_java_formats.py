@@ -9,7 +9,7 @@ import pytest
 
 from support.java import VERSIONS, case, jdk_of, system_jdk
 from support.recording import running
-from support.wick import events, fold, shared, wick, wick_json
+from support.wick import ROOT, events, fold, shared, wick, wick_json
 
 
 def output_of(*command):
@@ -94,6 +94,15 @@ def test_monitors_and_parks_on_locks_are_contention(locks_recording):
     assert fold(locks_recording, "-e", "offcpu", "--label", "thread=a waiter with a long name ж").having(
         "Locks.forWork"
     )
+
+
+@pytest.mark.portable
+def test_a_key_may_name_another_method_in_the_next_chunk():
+    first = (ROOT / "tests" / "fuzz" / "seeds" / "formats" / "async-profiler.jfr").read_bytes()
+    second = first.replace(b"\x04main", b"\x04mein")
+    assert fold(stdin=first) != fold(stdin=second)
+    expected = collections.Counter(fold(stdin=first + first)) + collections.Counter(fold(stdin=second))
+    assert fold(stdin=first + second + first) == expected
 
 
 def test_chunks_add_up_and_a_cut_file_gives_its_whole_stacks(locks_recording, tmp_path):
