@@ -4,13 +4,27 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-// The input is the start of the process's memory.
+enum {
+    PAGE_BYTES = 4096,
+    MEMORY_BYTES = 4 * PAGE_BYTES
+};
+
+// The input, over and over, is the start of the process's memory. Code is looked for in whole pages, and not the first.
 static bool read_input(const struct process *process, uint64_t address, void *buffer, size_t size) {
     const struct str *input = process->read_context;
-    if (address > input->length || size > input->length - address)
+    if (!input->length || address > MEMORY_BYTES || size > MEMORY_BYTES - address)
         return false;
-    memcpy(buffer, input->data + address, size);
+    for (size_t done = 0; done < size;) {
+        struct str piece = str_head(str_skip(*input, (address + done) % input->length), size - done);
+        memcpy((char *)buffer + done, piece.data, piece.length);
+        done += piece.length;
+    }
     return true;
+}
+
+static void place_in_code(const struct v8_functions *functions, const struct v8_code *code, uint64_t pc) {
+    for (int is_return = 0; code && is_return <= 1; is_return++)
+        v8_code_function(code, v8_code_position(functions, code, pc, is_return));
 }
 
 static void read_heap(struct str input, const struct v8_version *version) {
@@ -18,15 +32,17 @@ static void read_heap(struct str input, const struct v8_version *version) {
     struct v8_types types = {128, 129, 130, 131, 132, 133, 134, 10};
     struct v8_functions functions = {.heap = {.process = &process, .version = version, .types = types}};
     buffer_add_str(&functions.bytecode_sizes, str_head(input, 96));
+    uint64_t pc = PAGE_BYTES + input.length - 16, before_pc = 0;
+    process_read(&process, pc - sizeof(before_pc), &before_pc, sizeof(before_pc));
     for (uint64_t object = 1; object < MIN(input.length, 256U); object += 8) {
         free(v8_read_name(&functions.heap, object));
-        const struct v8_function *function = v8_function_at(&functions, object);
-        if (function)
-            v8_function_line(function, (int32_t)object);
+        struct v8_function *function = v8_function_at(&functions, object);
+        if (!function)
+            continue;
+        v8_function_line(function, (int32_t)object);
+        place_in_code(&functions, v8_code_of_frame(&functions, function, pc, v8_code_check(before_pc)), pc);
     }
-    const struct v8_code *code = v8_load_optimised_code(&functions, input.length);
-    if (code)
-        v8_code_function(code, v8_code_position(&functions, code, input.length, true));
+    place_in_code(&functions, v8_load_optimised_code(&functions, pc), pc);
     v8_functions_free(&functions);
 }
 
