@@ -20,6 +20,7 @@ from bench.services import agent, cpu_seconds, java_service, python_service, run
 
 SOAK_SECONDS = int(os.environ.get("WICK_BENCH_SOAK", "60"))
 SPEED_UP = 8  # a two-minute segment's samples in 15 s
+FULL_RING_CORES = 24  # about what fills 200 MB in six hours
 NODE_SERVICE = """
 const rows = Array.from({length: 500}, (_, id) => ({id, name: `row ${id}`}));
 setInterval(() => JSON.parse(JSON.stringify(rows)).sort((a, b) => a.name.localeCompare(b.name)), 50);
@@ -31,22 +32,27 @@ def folder_size(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.iterdir())
 
 
-def disk_use(name: str, command: Command, ring: Path) -> None:
+def record_segment(command: Command, ring: Path, cores: int = 1) -> None:
+    """As many samples as that many busy cores give in two minutes."""
     with running(command) as service:
         time.sleep(3)
-        with agent(ring, "-p", str(service.pid), "-F", str(99 * SPEED_UP)):
+        with agent(ring, "-p", str(service.pid), "-F", str(99 * SPEED_UP * cores)):
             enough = cpu_seconds(service.pid) + 120 / SPEED_UP
             while cpu_seconds(service.pid) < enough:
                 time.sleep(0.1)
+
+
+def disk_use(name: str, command: Command, ring: Path) -> None:
+    record_segment(command, ring)
     samples = json.loads(measure([WICK, "info", "--json", ring], keep_stdout=True).stdout)["kinds"]["cpu"]["samples"]
     per_hour = folder_size(ring) / samples * 99 * 3600 / 1e6
     report(name, f"{per_hour:.2f}", "5", per_hour < 5)
 
 
-def page_time(segment: Path, ring: Path) -> None:
+def page_time(load: str, segment: Path, ring: Path) -> None:
     subprocess.run(["cmake", "--build", WICK.parent, "--target", "fill_ring"], check=True, capture_output=True)
     subprocess.run([WICK.parent / "fill_ring", segment, ring], check=True)
-    heading(f"Ten minutes of a six-hour ring of one busy Java core ({folder_size(ring) / 1e6:.0f} MB) as a page, in s")
+    heading(f"Ten minutes of a six-hour ring of {load} ({folder_size(ring) / 1e6:.0f} MB) as a page, in s")
     command: Command = [WICK, "flame", ring, "--since", "3h", "--until", "3h10m", "-o", ring.with_suffix(".html")]
     times = [measure(command).wall for _ in range(RUNS)]
     report("wick flame", spread(times), "1", statistics.median(times) < 1)
@@ -91,5 +97,7 @@ def main() -> None:
         heading("Disk, in MB an hour for a busy core at 99 Hz")
         disk_use("Java", java_service(), folder / "java")
         disk_use("Python", python_service(), folder / "python")
-        page_time(folder / "java", folder / "six-hours")
+        page_time("one busy Java core", folder / "java", folder / "six-hours")
+        record_segment(java_service(), folder / "many", FULL_RING_CORES)
+        page_time(f"{FULL_RING_CORES} such cores", folder / "many", folder / "full")
         soak(folder / "soak")

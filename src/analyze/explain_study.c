@@ -29,6 +29,9 @@ static struct study *study_new(const struct profile *profile, struct measure mea
         const struct call_node *node = &tree->nodes.items[i];
         study->traits[i] = (uint8_t)(study->traits[node->parent] | study->code[node->function].traits);
     }
+    study->weight_of_stack = xcalloc_table(profile->stacks.count, sizeof(*study->weight_of_stack));
+    VECTOR_FOR_EACH(sample, &profile->samples)
+        study->weight_of_stack[sample->stack] += (double)measure_sample(measure, sample);
     study->user_site = xcalloc(profile->stacks.count, sizeof(*study->user_site));
     for (stack_id id = 1; id < profile->stacks.count; id++) {
         bool is_own = tree->node_of_stack[id] && code_of_stack(study, id)->origin == ORIGIN_USER;
@@ -78,6 +81,7 @@ void inquiry_free_studies(struct inquiry *inquiry) {
         free(study->code);
         free(study->traits);
         free(study->user_site);
+        free(study->weight_of_stack);
         free(study);
     }
     free(inquiry->studies);
@@ -99,22 +103,37 @@ int64_t inquiry_duration(const struct inquiry *inquiry) {
     return profile->start == NO_TIME || profile->end == NO_TIME ? 0 : profile->end - profile->start;
 }
 
-static amount picked_weight(const struct study *study, struct filter filter, const struct sample *sample) {
-    amount weight = measure_sample(study->tree.measure, sample);
-    uint32_t node = study->tree.node_of_stack[sample->stack];
-    if (weight == 0 || node == 0 || (filter.traits && !(study->traits[node] & filter.traits)))
-        return 0;
-    if (filter.function && function_of_stack(study, sample->stack) != filter.function)
-        return 0;
-    if (filter.state && strcmp(profile_label_text(study->tree.profile, sample->labels, "state"), filter.state) != 0)
-        return 0;
-    return filter.needs_user_code && study->user_site[sample->stack] == ROOT_STACK ? 0 : weight;
+static bool is_picked(const struct study *study, struct filter filter, stack_id stack) {
+    uint32_t node = study->tree.node_of_stack[stack];
+    if (node == 0 || (filter.traits && !(study->traits[node] & filter.traits)))
+        return false;
+    if (filter.function && function_of_stack(study, stack) != filter.function)
+        return false;
+    return !filter.needs_user_code || study->user_site[stack] != ROOT_STACK;
+}
+
+// By stack; the caller frees it. Samples may be many times as many as stacks, and only a state needs them.
+static double *picked_weights(const struct study *study, struct filter filter) {
+    const struct profile *profile = study->tree.profile;
+    double *weights = xcalloc_table(profile->stacks.count, sizeof(*weights));
+    for (size_t i = 0; filter.state && i < profile->samples.count; i++) {
+        const struct sample *sample = &profile->samples.items[i];
+        amount weight = measure_sample(study->tree.measure, sample);
+        if (weight != 0 && strcmp(profile_label_text(profile, sample->labels, "state"), filter.state) == 0)
+            weights[sample->stack] += (double)weight;
+    }
+    for (stack_id stack = 0; stack < profile->stacks.count; stack++) {
+        double weight = filter.state ? weights[stack] : study->weight_of_stack[stack];
+        weights[stack] = weight != 0 && is_picked(study, filter, stack) ? weight : 0;
+    }
+    return weights;
 }
 
 amount study_weight(const struct study *study, struct filter filter) {
+    AUTO_FREE double *weights = picked_weights(study, filter);
     amount total = 0;
-    VECTOR_FOR_EACH(sample, &study->tree.profile->samples)
-        total += picked_weight(study, filter, sample);
+    for (stack_id stack = 0; stack < study->tree.profile->stacks.count; stack++)
+        total += weights[stack];
     return total;
 }
 
@@ -151,9 +170,7 @@ static void add_details(const struct study *study, struct filter filter, site_fi
 
 static struct culprit find_culprit(const struct study *study, struct filter filter, site_finder *site_of) {
     const struct call_tree *tree = &study->tree;
-    AUTO_FREE double *by_stack = xcalloc(tree->profile->stacks.count, sizeof(*by_stack));
-    VECTOR_FOR_EACH(sample, &tree->profile->samples)
-        by_stack[sample->stack] += (double)picked_weight(study, filter, sample);
+    AUTO_FREE double *by_stack = picked_weights(study, filter);
     AUTO_FREE amount *by_function = xcalloc(tree->functions.count, sizeof(*by_function));
     for (stack_id stack = 1; stack < tree->profile->stacks.count; stack++) {
         stack_id site = by_stack[stack] > 0 ? site_of(study, filter, stack) : ROOT_STACK;

@@ -10,6 +10,7 @@ struct study {
     struct code *code;   // by function
     uint8_t *traits;     // by node: those of its function and of all its callers
     stack_id *user_site; // by stack: its innermost frame of the user's own, or ROOT_STACK
+    double *weight_of_stack;
 };
 
 static inline double study_share(const struct study *study, amount weight) {
