@@ -135,3 +135,16 @@ struct error *output_file_close(struct output_file *file, struct error *outcome)
     free(TAKE(file->temporary_path));
     return outcome;
 }
+
+int reopen_regular_file(int path_descriptor) {
+    struct stat status;
+    if (path_descriptor < 0 || fstat(path_descriptor, &status) != 0)
+        return -1;
+    if (!S_ISREG(status.st_mode)) {
+        errno = EINVAL;
+        return -1;
+    }
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", path_descriptor);
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}

@@ -10,6 +10,9 @@ int write_fully(int descriptor, const void *bytes, size_t length);
 // Adds the rest of a file to `contents`; more than `limit` bytes is an error. Works on /proc.
 MUST_USE struct error *read_descriptor(int descriptor, size_t limit, struct buffer *contents);
 MUST_USE struct error *read_file(const char *path, size_t limit, struct buffer *contents);
+// Opens for reading what an O_PATH descriptor points at, if that is a regular file: opening a device or a FIFO can have
+// effects. Returns -1 otherwise.
+int reopen_regular_file(int path_descriptor);
 
 // A file that appears under its name only once it is complete, so a failed write neither leaves a part nor
 // destroys an older file. "-" is standard output; a device or a FIFO is written in place.

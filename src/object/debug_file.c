@@ -1,6 +1,8 @@
 // Finds an object's separate debug file, where gdb would look and on debuginfod servers.
 #include "object/private.h"
 
+#include "base/file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
@@ -20,14 +22,10 @@ static const char *debug_directory(void) {
     return chosen ? chosen : "/usr/lib/debug";
 }
 
-// Opening a device or a FIFO can have effects, so the file is looked at first, through an O_PATH descriptor.
+// Closes `located`.
 static int reopen_regular(int located) {
-    AUTO_CLOSE int path_fd = located;
-    struct stat status;
-    if (path_fd < 0 || fstat(path_fd, &status) != 0 || !S_ISREG(status.st_mode))
-        return -1;
-    AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", path_fd);
-    return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    AUTO_CLOSE int path_descriptor = located;
+    return reopen_regular_file(path_descriptor);
 }
 
 // The target's user may have made any part of the path, so no link is followed and ".." is refused.

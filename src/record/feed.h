@@ -26,9 +26,6 @@ struct feed_type {
     void (*close)(struct feed *feed);
 };
 
-// The process with this pid, or NULL if it is not being recorded.
-struct process *recorder_find_process(struct recorder *recorder, pid_t pid);
-
 // Finishes a sample's walk if it has a remainder, and names it now, under `leaf` (or NULL), such as a type.
 // The stack stays valid for this turn, and for good when `heap` is recorded. `process` is one of the recorder's.
 stack_id recorder_name_stack(struct recorder *recorder, struct process *process, const struct raw_sample *sample,

@@ -134,11 +134,6 @@ void samples_on_lost(void *context, uint64_t count) {
     recorder->lost_count += count;
 }
 
-struct process *recorder_find_process(struct recorder *recorder, pid_t pid) {
-    struct subject *subject = subjects_find(recorder, pid);
-    return subject ? &subject->target.process : NULL;
-}
-
 stack_id recorder_name_stack(struct recorder *recorder, struct process *process, const struct raw_sample *sample,
                              const struct named_frame *leaf) {
     recorder->keeps_ids |= kinds_have(recorder->options->kinds, KIND_HEAP);

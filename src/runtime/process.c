@@ -1,7 +1,7 @@
 #include "runtime/process.h"
 
+#include "base/file.h"
 #include "base/memory.h"
-#include "object/object.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -29,23 +29,6 @@ const struct mapping *process_find_mapping(const struct process *process, uint64
             low = middle + 1;
         else
             return mapping;
-    }
-    return NULL;
-}
-
-const struct mapping *process_find_symbol(const struct process *process, const char *name, uint64_t *address) {
-    // Exports first: they are found without loading any object's whole symbol table.
-    bool (*const searches[])(struct object *, const char *, struct object_symbol *) = {object_find_export,
-                                                                                       object_find_symbol};
-    for (size_t search = 0; search < ARRAY_SIZE(searches); search++) {
-        for (size_t i = 0; i < process->mapping_count; i++) {
-            const struct mapping *mapping = &process->mappings[i];
-            struct object_symbol symbol;
-            if (mapping->object && searches[search](mapping->object, name, &symbol)) {
-                *address = symbol.address + mapping->bias;
-                return mapping;
-            }
-        }
     }
     return NULL;
 }
@@ -107,19 +90,6 @@ bool process_read_string(const struct process *process, uint64_t address, char *
     if (size > 0)
         buffer[length] = '\0';
     return length > 0;
-}
-
-int reopen_regular_file(int path_descriptor) {
-    struct stat status;
-    if (path_descriptor < 0 || fstat(path_descriptor, &status) != 0)
-        return -1;
-    if (!S_ISREG(status.st_mode)) {
-        errno = EINVAL;
-        return -1;
-    }
-    char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", path_descriptor);
-    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
 // Where openat2 is missing or filtered, the only way to stay below the root is to follow no link at all.

@@ -53,9 +53,6 @@ struct process {
 // The executable mapping that holds `address`, or NULL.
 const struct mapping *process_find_mapping(const struct process *process, uint64_t address);
 
-// Finds a symbol in any of the process's objects. Returns the mapping of that object and sets `address`, or NULL.
-const struct mapping *process_find_symbol(const struct process *process, const char *name, uint64_t *address);
-
 // A thread of the process that still has its memory, or 0.
 pid_t process_live_thread(const struct process *process);
 
@@ -72,6 +69,3 @@ int process_open_file(const struct process *process, const char *path);
 // The same for a file that the process wrote, such as a perf map: it must belong to the process's user,
 // and no link is followed.
 int process_open_own_file(const struct process *process, const char *path);
-
-// Opens for reading what an O_PATH descriptor points at, if that is a regular file. Returns -1 otherwise.
-int reopen_regular_file(int path_descriptor);

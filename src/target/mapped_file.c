@@ -1,5 +1,6 @@
 #include "target/mapped_file.h"
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/str.h"
 #include "target/memory_image.h"

@@ -35,8 +35,10 @@ struct error *perf_check(void) {
     struct perf_event_attr attributes = perf_attributes(PERF_COUNT_SW_DUMMY);
     attributes.disabled = 1;
     AUTO_CLOSE int event = perf_open(&attributes, -1, sched_getcpu());
-    return event >= 0 ? NULL
-                      : error_errno(errno, "the kernel refuses perf_event_open, which needs root or CAP_PERFMON");
+    return event >= 0
+               ? NULL
+               : error_errno(errno, "the kernel refuses perf_event_open, which needs root or CAP_PERFMON (and on "
+                                    "Debian and Ubuntu CAP_SYS_ADMIN, unless kernel.perf_event_paranoid is 2 or less)");
 }
 
 static void list_threads(const pid_vector *pids, pid_vector *tids) {

@@ -78,9 +78,10 @@ static int listen_to(void *context, pid_t tid, int round) {
 
 // The new events open before the old ones close, so a change may be heard twice but is never missed.
 struct error *sideband_hear_all(struct sideband *sideband) {
-    CLEANUP(close_descriptors) descriptor_vector replaced = sideband->events;
+    descriptor_vector replaced = sideband->events;
     sideband->events = (descriptor_vector){0};
     int failure = listen_to(sideband, -1, 0);
+    close_descriptors(&replaced);
     return failure == 0 ? NULL : error_errno(failure, "cannot follow the mappings of processes");
 }
 
