@@ -48,7 +48,7 @@ def py_spy(pid: int) -> Command:
 
 
 def losses(service: Command, rivals: Mapping[str, Rival]) -> dict[str, list[float]]:
-    """Each rival has a copy of the service. A loss is how that copy's standing to an idle rival's changes, in %."""
+    """Each rival has a copy of the service. Its loss is the % of that copy's time that the profiler takes."""
 
     def standing() -> dict[str, float]:
         time.sleep(0.6)
@@ -61,7 +61,7 @@ def losses(service: Command, rivals: Mapping[str, Rival]) -> dict[str, list[floa
             for name, rival in rivals.items():
                 profilers.enter_context(rival.start(copies[name]))
             during = standing()
-        return {name: 100 * (during[name] / before[name] - 1) / rival.speed_up for name, rival in rivals.items()}
+        return {name: 100 * (1 - before[name] / during[name]) / rival.speed_up for name, rival in rivals.items()}
 
     with contextlib.ExitStack() as stack:
         copies = {name: stack.enter_context(pinned_copy(service)) for name in ("alone", *rivals)}

@@ -68,7 +68,7 @@ def java(folder: Path) -> None:
     rivals: dict[str, tuple[Command, Command]] = {
         "wick -e alloc": (recorder(folder, "alloc"), command()),
         "wick -e alloc --alloc-period 512K": (recorder(folder, "alloc", "--alloc-period", "512K"), command()),
-        "async-profiler": ((), command(async_profiler(f"event=alloc,file={folder / 'peer.jfr'}"))),
+        "async-profiler": ((), command(async_profiler(f"quiet,event=alloc,file={folder / 'peer.jfr'}"))),
     }
     compare("Java", command(), rivals, 4)
 

@@ -20,7 +20,7 @@ from bench.services import agent, cpu_seconds, java_service, python_service, run
 
 SOAK_SECONDS = int(os.environ.get("WICK_BENCH_SOAK", "60"))
 SPEED_UP = 8  # a two-minute segment's samples in 15 s
-FULL_RING_CORES = 24  # about what fills 200 MB in six hours
+BUSY_HOST_CORES = 24
 NODE_SERVICE = """
 const rows = Array.from({length: 500}, (_, id) => ({id, name: `row ${id}`}));
 setInterval(() => JSON.parse(JSON.stringify(rows)).sort((a, b) => a.name.localeCompare(b.name)), 50);
@@ -98,6 +98,6 @@ def main() -> None:
         disk_use("Java", java_service(), folder / "java")
         disk_use("Python", python_service(), folder / "python")
         page_time("one busy Java core", folder / "java", folder / "six-hours")
-        record_segment(java_service(), folder / "many", FULL_RING_CORES)
-        page_time(f"{FULL_RING_CORES} such cores", folder / "many", folder / "full")
+        record_segment(java_service(), folder / "many", BUSY_HOST_CORES)
+        page_time(f"{BUSY_HOST_CORES} such cores", folder / "many", folder / "full")
         soak(folder / "soak")

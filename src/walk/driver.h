@@ -112,8 +112,12 @@ WALK_INLINE int walk_any_step(struct walk *walk) {
 
 WALK_INLINE int walk_step(struct walk *walk) {
     if (!walk->is_repeat) {
-        walk_locate(walk);
         walk->range = walk_range_of(walk, walk->pc - walk->is_return);
+        // A JVM's one range is its code cache, which has no rules. Looking would cost cache misses for every frame.
+        if (walk->range == 0 && walk->process.runtime == WALK_RUNTIME_HOTSPOT)
+            walk->code = (struct walk_code){.kind = WALK_CODE_ANONYMOUS};
+        else
+            walk_locate(walk);
     }
     if (walk->is_repeat || !native_rule_is_plain(&walk->code.rule) || !walk_runtime_passes(walk))
         return walk_any_step(walk);
