@@ -273,12 +273,13 @@ static struct error *bpf_poll(struct engine *engine) {
     struct delivery *delivery = &bpf->delivery;
     uint64_t now = now_ns();
     uint64_t announcements = delivery->announcements;
-    bool was_woken = wakeups_acknowledge(&bpf->wakeups);
+    uint64_t arrivals = delivery->sideband.arrivals;
+    struct wakeup wakeup = {.was_asked = wakeups_acknowledge(&bpf->wakeups)};
     delivery_send_changes(delivery);
     uint64_t reached = delivery_drain(delivery);
-    enum wakeup_worth worth =
-        !bpf->coverage.hears_all || delivery->announcements != announcements ? WAKEUP_USEFUL : WAKEUP_FOREIGN;
-    uint64_t deadline = wakeups_pace(&bpf->wakeups, now, was_woken ? worth : WAKEUP_NONE);
+    wakeup.has_target_news = delivery->announcements != announcements;
+    wakeup.has_other_news = delivery->sideband.arrivals != arrivals;
+    uint64_t deadline = wakeups_pace(&bpf->wakeups, now, wakeup);
     report_losses(bpf);
     if (delivery->stopped_ns != 0) {
         // A second look shows which threads woke while they were being walked.

@@ -12,6 +12,7 @@
 // After a few in a row for other processes' sake, the rest is this long. A side-band buffer holds that much.
 #define FOREIGN_REST_NS (50 * (uint64_t)MILLISECOND)
 #define FOREIGN_BURST 4
+#define ALERT_NS ((uint64_t)SECOND) // after a target's change, more are likely
 
 struct error *wakeups_open(struct wakeups *wakeups) {
     *wakeups = (struct wakeups){.descriptor = epoll_create1(EPOLL_CLOEXEC), .sources = epoll_create1(EPOLL_CLOEXEC)};
@@ -41,11 +42,14 @@ bool wakeups_acknowledge(const struct wakeups *wakeups) {
     return was_woken;
 }
 
-uint64_t wakeups_pace(struct wakeups *wakeups, uint64_t now, enum wakeup_worth worth) {
-    if (worth != WAKEUP_NONE)
+uint64_t wakeups_pace(struct wakeups *wakeups, uint64_t now, struct wakeup wakeup) {
+    if (wakeup.was_asked)
         wakeups->paid_until_ns = MAX(wakeups->paid_until_ns, now) + INTERVAL_NS;
     wakeups->paid_until_ns = MIN(wakeups->paid_until_ns, now + (BURST + 1) * INTERVAL_NS);
-    wakeups->foreign_run = worth == WAKEUP_FOREIGN ? wakeups->foreign_run + 1 : 0;
+    if (wakeup.has_target_news)
+        wakeups->target_news_ns = now;
+    bool is_foreign = wakeup.has_other_news && now - wakeups->target_news_ns > ALERT_NS;
+    wakeups->foreign_run = is_foreign ? wakeups->foreign_run + 1 : 0;
     bool is_pestered = wakeups->foreign_run > FOREIGN_BURST;
     bool mute = is_pestered || wakeups->paid_until_ns > now + BURST * INTERVAL_NS;
     if (mute != wakeups->is_muted) {

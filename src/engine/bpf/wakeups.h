@@ -9,19 +9,21 @@ struct wakeups {
     int sources;
     bool is_muted;
     unsigned foreign_run;
+    uint64_t target_news_ns;
     uint64_t paid_until_ns;
 };
 
-enum wakeup_worth {
-    WAKEUP_NONE,
-    WAKEUP_USEFUL,
-    WAKEUP_FOREIGN, // events on the CPUs tell of every process, and this time of no target
+// What one reading of the buffers found.
+struct wakeup {
+    bool was_asked;       // see wakeups_acknowledge()
+    bool has_target_news; // a target started, ended or mapped code
+    bool has_other_news;  // some process did; events on the CPUs tell of all
 };
 
 MUST_USE struct error *wakeups_open(struct wakeups *wakeups);
 MUST_USE struct error *wakeups_add(struct wakeups *wakeups, int source);
-// Call it before reading the buffers. Returns whether any has asked since the last call.
+// Call it before reading the buffers. Returns whether one is still asking; perf's stop as soon as they are polled.
 bool wakeups_acknowledge(const struct wakeups *wakeups);
 // Call it after reading them. Returns when to come back unasked, or 0.
-uint64_t wakeups_pace(struct wakeups *wakeups, uint64_t now, enum wakeup_worth worth);
+uint64_t wakeups_pace(struct wakeups *wakeups, uint64_t now, struct wakeup wakeup);
 void wakeups_close(struct wakeups *wakeups);
