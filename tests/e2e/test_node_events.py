@@ -74,6 +74,19 @@ def test_allocations_include_collected_objects(tmp_path, version, engine):
     assert wick_json("top", output, "-e", "alloc")["rows"][0]["name"].startswith(("large", "Array"))
 
 
+@on_both_engines
+def test_an_object_for_each_iteration_is_gc_pressure_and_the_top_allocator(engine, tmp_path):
+    script, output = tmp_path / "points.js", tmp_path / "a.wick"
+    script.write_text(
+        "function scatter() { for (let i = 0; i < 3e7; i++) globalThis.last = { x: i, y: [i] }; }\nscatter();\n"
+    )
+    # A small young generation makes the pressure plain on any machine.
+    record(engine, output, "-e", "cpu,alloc", "--", find_node(), "--max-semi-space-size=1", script)
+    findings = {finding["id"]: finding for finding in wick_json("explain", output)["findings"]}
+    assert "scatter (points.js)" in findings["gc-pressure"]["text"]
+    assert wick_json("top", output, "-e", "alloc")["rows"][0]["name"] == "scatter (points.js)"
+
+
 def test_heap_holds_only_what_is_kept(tmp_path):
     output = tmp_path / "a.wick"
     record("ptrace", output, "-e", "heap", "--alloc-period", "32K", "--", find_node(), NODE_PROGRAMS / "allocate.js")
