@@ -14,7 +14,7 @@ from pathlib import Path
 
 from bench.harness import RUNS, TOOLS, WICK, Command, heading, measure, report, spread
 from bench.probes import count_hits, hit_seconds
-from bench.services import agent, ask, cpu_seconds, java_service, python_service, running
+from bench.services import agent, ask, cpu_seconds, java_service, own_shares, python_service, running
 from bench.turns import Copy, pinned_copy, spend
 
 RATE = 99
@@ -71,21 +71,12 @@ def losses(service: Command, rivals: Mapping[str, Rival]) -> dict[str, list[floa
     return {name: [each[name] for each in runs] for name in rivals}
 
 
-def own_shares(service: int, profiler: int, seconds: float) -> list[float]:
-    """The profiler's CPU time in % of the service's, in equal windows."""
-    readings = [(cpu_seconds(service), cpu_seconds(profiler))]
-    for _ in range(RUNS):
-        time.sleep(seconds / RUNS)
-        readings.append((cpu_seconds(service), cpu_seconds(profiler)))
-    return [100 * (after[1] - before[1]) / (after[0] - before[0]) for before, after in zip(readings, readings[1:])]
-
-
 def report_agent(command: Command, loss: list[float]) -> None:
     """Its own time is taken at the real rate, through a whole segment, so that the mean includes sealing one."""
     with running(command) as service, tempfile.TemporaryDirectory() as ring:
         with agent(Path(ring), "-p", str(service.pid)) as process:
             time.sleep(WARM_UP_SECONDS)
-            own = own_shares(service.pid, process.pid, SEGMENT_SECONDS)
+            own = own_shares(service.pid, partial(cpu_seconds, process.pid), SEGMENT_SECONDS)
         probes = 100 * count_hits(Path(ring), WARM_UP_SECONDS) * hit_seconds() / SEGMENT_SECONDS
         listing: Command = [WICK, "events", ring, "--type", "overhead", "--json", "--since", f"{WARM_UP_SECONDS + 5}s"]
         lines = measure(listing, keep_stdout=True).stdout.splitlines()
@@ -118,7 +109,8 @@ def python() -> None:
         ask(service)
         with running(py_spy(service.pid)) as peer:
             time.sleep(1)
-            report("py-spy: own time, without the service's pauses", spread(own_shares(service.pid, peer.pid, 7)))
+            own = own_shares(service.pid, partial(cpu_seconds, peer.pid), 7)
+            report("py-spy: own time, without the service's pauses", spread(own))
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bench.harness import ROOT, RUNS, TOOLS, WICK, Command, heading, report, spread
 from bench.probes import count_hits, hit_seconds
-from bench.services import cpu_seconds, java_service, python_service, running
+from bench.services import cpu_seconds, java_service, own_shares, python_service, running
 
 SETTLE_SECONDS = 8
 WINDOW_SECONDS = 2
@@ -38,14 +38,11 @@ def compare(name: str, pid: int, folder: Path) -> None:
     profile = folder / "events.wick"
     with running([*record, profile]) as asking, running([*record, folder / "none.wick", "--no-events"]) as plain:
         time.sleep(SETTLE_SECONDS)
-        readings = []
-        for _ in range(RUNS + 1):
-            readings.append((cpu_seconds(pid), cpu_seconds(asking.pid) - cpu_seconds(plain.pid)))
-            time.sleep(WINDOW_SECONDS)
-        used = cpu_seconds(pid) - readings[0][0]
+        before = cpu_seconds(pid)
+        own = own_shares(pid, lambda: cpu_seconds(asking.pid) - cpu_seconds(plain.pid), RUNS * WINDOW_SECONDS)
+        used = cpu_seconds(pid) - before
         asking.terminate()
         asking.wait()
-    own = [100 * (after[1] - before[1]) / (after[0] - before[0]) for before, after in zip(readings, readings[1:])]
     hits = count_hits(profile, SETTLE_SECONDS) / used
     lost = 100 * hits * hit_seconds()
     total = lost + statistics.median(own)

@@ -7,10 +7,10 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench.harness import DATA, ROOT, TOOLS, WICK, Command
+from bench.harness import DATA, ROOT, RUNS, TOOLS, WICK, Command
 
 PROGRAMS = ROOT / "bench" / "programs"
 ASYNC_PROFILER = TOOLS / "async-profiler" / "async-profiler-4.1.jar"
@@ -48,6 +48,15 @@ def ask(service: subprocess.Popen[str], line: str = "") -> int:
 def cpu_seconds(pid: int) -> float:
     """Of all a process's threads, from the kernel's clock for it (MAKE_PROCESS_CPUCLOCK)."""
     return time.clock_gettime(~pid << 3 | 2)
+
+
+def own_shares(service: int, own_seconds: Callable[[], float], seconds: float) -> list[float]:
+    """A profiler's CPU time in % of the service's, in equal windows."""
+    readings = [(cpu_seconds(service), own_seconds())]
+    for _ in range(RUNS):
+        time.sleep(seconds / RUNS)
+        readings.append((cpu_seconds(service), own_seconds()))
+    return [100 * (after[1] - before[1]) / (after[0] - before[0]) for before, after in zip(readings, readings[1:])]
 
 
 @contextlib.contextmanager

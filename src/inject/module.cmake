@@ -17,6 +17,6 @@ function(wick_injected_library kind follows_frees)
     wick_embed(${kind}_library ${CMAKE_BINARY_DIR}/generated/libwick-${kind}.so)
 endfunction()
 
-# Standing in front of free() is half the cost, so `alloc` alone gets a library that does not.
+# Standing in front of free() is about a third of the cost, so `alloc` alone gets a library that does not.
 wick_injected_library(heap 1)
 wick_injected_library(alloc 0)
